@@ -1,0 +1,1 @@
+"""Coverage, error-rate and speed studies. Run each as ``python -m benchmarks.<name>``."""

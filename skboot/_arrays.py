@@ -1,0 +1,104 @@
+"""Turn data as users hold it into plain arrays. Rows are matched by position."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing
+
+from skboot._typing import Array
+
+
+def n_rows(name: str, data: Any) -> int:
+    if len(getattr(data, "shape", ())):
+        return int(data.shape[0])
+    if isinstance(data, str | dict | set | np.ndarray) or not hasattr(data, "__len__"):
+        raise TypeError(f"{name} must be an array, a frame or a list of rows, got {data!r:.60}.")
+    return len(data)
+
+
+def check_lengths(**arguments: Any) -> int:
+    """The number of rows that all the arguments, None aside, must share."""
+    lengths = {name: n_rows(name, data) for name, data in arguments.items() if data is not None}
+    first, expected = next(iter(lengths.items()))
+    for name, length in lengths.items():
+        if length != expected:
+            raise ValueError(
+                f"Inconsistent lengths: {name} has {length} rows, but {first} has {expected}. "
+                "Pass one entry for each row."
+            )
+    return expected
+
+
+def take(data: Any, rows: Array) -> Any:
+    """Rows of any container, in the same kind of container."""
+    if data is None:
+        return None
+    if isinstance(data, np.ndarray):
+        return data.take(rows, axis=0)
+    return data.take(rows) if hasattr(data, "iloc") else _safe_indexing(data, rows)
+
+
+def _is_missing(value: Any) -> bool:
+    # pandas' NA compares to NA, which is neither True nor False.
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
+def as_array(name: str, data: Any) -> Array:
+    """A dense array without missing values; a single column becomes a vector."""
+    try:
+        array = np.asarray(data.toarray() if sparse.issparse(data) else data)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. Pass a regular array.") from error
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.dtype.kind == "U" and isinstance(data, list | tuple) and "nan" in array:
+        array = np.array(data, dtype=object)  # NumPy spells a NaN among strings "nan"
+    if array.dtype.kind in "OT":
+        values = array.ravel().tolist()
+        bad = np.zeros(1, bool)
+        if any(map(_is_missing, set(values))):
+            bad = np.reshape([_is_missing(value) for value in values], array.shape)
+        array = np.array(values).reshape(array.shape)
+    else:
+        bad = ~np.isfinite(array) if array.dtype.kind in "fmM" else np.zeros(1, bool)
+    if bad.any():
+        raise ValueError(
+            f"{name} holds {bad.sum()} missing (NaN) or infinite value(s), the first in row "
+            f"{np.argwhere(bad)[0][0]}. Drop those rows from every argument, or fill them in."
+        )
+    return array
+
+
+def as_numbers(name: str, data: Any) -> Array:
+    array = as_array(name, data)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold numbers, got {array.ravel()[:3].tolist()}.")
+    return array.astype(float, copy=False)
+
+
+def as_weights(data: Any) -> Array | None:
+    if data is None:
+        return None
+    weights = as_numbers("sample_weight", data)
+    if weights.ndim != 1 or weights.min() < 0 or not weights.any():
+        raise ValueError(
+            "sample_weight must be one non-negative number for each row, and not all zero; "
+            f"got shape {weights.shape} with values from {weights.min()} to {weights.max()}."
+        )
+    return weights
+
+
+def as_codes(name: str, labels: Any) -> Array:
+    """Number labels 0, 1, ... by first appearance, so that renaming them changes nothing."""
+    array = as_array(name, labels)
+    if array.ndim > 1:
+        array = np.column_stack([as_codes(name, column) for column in array.T])
+    axis = 0 if array.ndim > 1 else None
+    _, first, codes = np.unique(array, return_index=True, return_inverse=True, axis=axis)
+    return np.argsort(np.argsort(first))[codes.ravel()]
+
+
+def is_continuous(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((values != np.round(values)).any())

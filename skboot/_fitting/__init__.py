@@ -1,0 +1,1 @@
+"""Fit and predict: the one loop over splits, and what feeds it."""

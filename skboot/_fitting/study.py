@@ -1,0 +1,245 @@
+"""Check a call that refits, plan its fits, and run them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from skboot._arrays import as_codes
+from skboot._checks import check_choice, warn, warn_if_few
+from skboot._fitting.data import Data
+from skboot._fitting.job import Job, Outcome, Task
+from skboot._fitting.loop import run_tasks
+from skboot._fitting.model import Model
+from skboot._fitting.scoring import METHODS, find_target, method_for
+from skboot._metrics.names import adapt, parse
+from skboot._metrics.table import Metric
+from skboot._metrics.target import Target
+from skboot._sampling import partition
+from skboot._sampling.plan import Plan, make_plan
+from skboot._sampling.schemes import Units
+from skboot._sampling.seeds import ESTIMATORS, FOLDS, root_seed, stream
+from skboot._sampling.splitters import BaseBootstrapSplit
+from skboot._typing import Array, Seed
+
+REFIT_METHODS = ("auto", "percentile", ".632", ".632+", "optimism")
+CLASSICAL = REFIT_METHODS[2:]
+N_FOLDS, N_REPEATS = 10, 5
+
+
+@dataclass
+class Fits:
+    """The outcomes of one model."""
+
+    resamples: list[Outcome]
+    folds: list[Outcome]
+    final: Outcome | None
+
+    @property
+    def errors(self) -> list[Exception]:
+        return [outcome.error for outcome in self.resamples + self.folds if outcome.error]
+
+
+def _own_score(estimator: Any, X: Any, y: Any = None, **params: Any) -> float:
+    return float(estimator.score(X, **params) if y is None else estimator.score(X, y, **params))
+
+
+def _default_scoring(estimators: Sequence[Any], target: Target) -> Any:
+    if target.kind == "regression":
+        return ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
+    if target.classes is None:
+        if is_classifier(estimators[0]):
+            return ["accuracy", "f1_macro"]
+        return {"score": _own_score} if all(hasattr(e, "score") for e in estimators) else None
+    binary = target.kind == "binary"
+    extras = {"roc_auc": "score", "neg_brier_score": "proba"} if binary else {"f1_macro": "label"}
+    usable = [name for name, r in extras.items() if all(method_for(e, r) for e in estimators)]
+    return ["accuracy", "balanced_accuracy", *usable]
+
+
+class Study:
+    """Everything about a call that refits which is known before the first fit."""
+
+    def __init__(
+        self,
+        estimators: Sequence[Any],
+        X: Any,
+        y: Any,
+        *,
+        scoring: Any = None,
+        cv: Any = None,
+        groups: Any = None,
+        method: str = "auto",
+        X_test: Any = None,
+        y_test: Any = None,
+        groups_test: Any = None,
+        sample_weight: Any = None,
+        sample_weight_test: Any = None,
+        pos_label: Any = None,
+        params: Mapping[str, Any] | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.method = check_choice("method", method, REFIT_METHODS)
+        params = dict(params or {})
+        # As in cross_validate, weights and groups may also arrive in params.
+        groups = params.get("groups") if groups is None else groups
+        if sample_weight is None:
+            sample_weight = params.pop("sample_weight", None)
+        data = Data.read(X, y, sample_weight, groups)
+        test = self._test_data(data, X_test, y_test, sample_weight_test, groups_test)
+        models = [Model(estimator, data, groups, params) for estimator in estimators]
+        values = [data.values] if test is data else [data.values, test.values]
+        target, *others = (find_target(e, *values, pos_label=pos_label) for e in estimators)
+        if any(other.kind != target.kind for other in others):
+            raise ValueError("The estimators must be all classifiers or all regressors.")
+        if target.classes is not None and len(np.unique(np.asarray(data.values))) < 2:
+            raise ValueError("y has only one class. A classifier needs at least two.")
+        scoring = _default_scoring(estimators, target) if scoring is None else scoring
+        self.metrics = [] if scoring is None else self._metrics(scoring, estimators, target, y)
+
+        inherit = random_state is None and isinstance(cv, BaseBootstrapSplit)
+        self.seed = cv._seed if inherit else root_seed(random_state)
+        if cv is None:
+            cv = 100 if self.method == "auto" else 200
+        self.plan = make_plan(cv, data.n, data.X, data.y, groups, self.seed, test is not data)
+        self._check_plan(self.plan, models)
+        self.test_groups = None if groups_test is None else as_codes("groups_test", groups_test)
+        if groups is not None and test is not data and groups_test is None:
+            warn("The test rows count as independent. If they come in groups, pass groups_test.")
+
+        self.cross_validated = self.method == "auto" and self.plan.kind == "oob"
+        self.protected = any(model.splits_itself for model in models)
+        self.distinct = self.protected or (self.cross_validated and not self.plan.balance)
+        inferred = self.plan.kind == "oob" and self.method != "percentile"
+        metrics = self.metrics + (self._guides(estimators, target) if inferred else [])
+        self.job = Job(models, data, test, target, metrics, inferred, self.method == "optimism")
+
+    @staticmethod
+    def _test_data(data: Data, X: Any, y: Any, weights: Any, groups: Any) -> Data:
+        if X is None and y is None and weights is None and groups is None:
+            return data
+        if X is None or (y is None) != (data.y is None):
+            raise ValueError("A test set needs both X_test and y_test. Pass both, or neither.")
+        test = Data.read(X, y, weights, groups, "_test")
+        shapes = [getattr(each.X, "shape", ())[1:] for each in (data, test)]
+        if all(shapes) and shapes[0] != shapes[1]:
+            raise ValueError(
+                f"X_test has {shapes[1][0]} columns, but X has {shapes[0][0]}. Pass the same ones."
+            )
+        return test
+
+    @staticmethod
+    def _metrics(scoring: Any, estimators: Sequence[Any], target: Target, y: Any) -> list[Metric]:
+        metrics = parse("scoring", getattr(scoring, "scoring", scoring))
+        for metric in metrics:
+            if y is None and metric.base:
+                raise ValueError(f"scoring={metric.name!r} needs y, got None. Pass the targets.")
+        metrics = [adapt(metric, target) for metric in metrics]
+        for metric in metrics:
+            for estimator in estimators:
+                # A stack or a search shows some methods only once it is fitted.
+                late = hasattr(estimator, "final_estimator") or hasattr(estimator, "cv")
+                if metric.kernel and not late and not method_for(estimator, metric.response):
+                    raise ValueError(
+                        f"scoring={metric.name!r} needs {' or '.join(METHODS[metric.response])}, "
+                        f"which {type(estimator).__name__} lacks. Choose another metric."
+                    )
+        return metrics
+
+    def _guides(self, estimators: Sequence[Any], target: Target) -> list[Metric]:
+        """Kernels whose variance, which can be taken apart, calibrates that of a scorer."""
+        if all(metric.kernel for metric in self.metrics) or target.kind == "other":
+            return []
+        names = ["mse", "mae", "r2"] if target.classes is None else ["accuracy", "f1_macro"]
+        if target.kind == "binary" and all(method_for(e, "score") for e in estimators):
+            names.append("roc_auc")
+        return [replace(metric, name="") for metric in parse("scoring", names)]
+
+    def _check_plan(self, plan: Plan, models: Sequence[Model]) -> None:
+        if plan.kind == "folds" and self.method != "auto":
+            raise ValueError(
+                f"method={self.method!r} needs bootstrap resamples, but cv draws no row twice. "
+                "Use a bootstrap splitter, or method='auto' for the corrected t interval."
+            )
+        if plan.kind == "fixed" and self.method in CLASSICAL:
+            raise ValueError(
+                f"method={self.method!r} corrects a score taken on the training rows, so it does "
+                "not suit a fixed test set or a time series. Use method='auto'."
+            )
+        if plan.balance and any(model.splits_itself for model in models):
+            raise ValueError(
+                "balance=True copies rows, and this estimator splits its own training data, so "
+                "the copies would leak. Use class_weight='balanced' instead."
+            )
+        if self.method == "optimism" and not plan.units.n_units > 2:
+            raise ValueError(f"method='optimism' needs at least 3 {plan.units.noun}, got 2.")
+        warn_if_few(plan.units.n_units, plan.units.noun)
+
+    def _class_units(self) -> Units:
+        """The units, stratified by class where there are classes."""
+        units, values = self.plan.units, self.job.data.values
+        if values is None or self.job.target.classes is None:
+            return units
+        return partition.stratified(units.n_rows, units.groups, as_codes("y", values))
+
+    def _final_rows(self) -> Array:
+        plan = self.plan
+        if not plan.balance:
+            return plan.pool
+        units, rng = self._class_units(), stream(self.seed, FOLDS, 1)
+        pool = units.per_unit(np.bincount(plan.pool, minlength=units.n_rows)) > 0
+        return partition.listed(units, partition.balanced(units, pool.astype(np.intp), rng), rng)
+
+    def _splits(self, n_folds: int, final: bool) -> Iterator[tuple[str, Array, Array]]:
+        plan, job = self.plan, self.job
+        tested = np.arange(job.test_data.n) if plan.test is None else plan.test
+        for train, test in plan.splits:
+            if self.distinct:
+                train = _distinct(train, job.data.n)
+            yield "resample", train, tested if plan.kind == "fixed" else test
+        units, rng = self._class_units(), stream(self.seed, FOLDS)
+        for _ in range(N_REPEATS if n_folds else 0):
+            for train, test in partition.folds(units, n_folds, rng, plan.balance):
+                yield "fold", train, test
+        if final:
+            yield "final", self._final_rows(), tested
+
+    def run(self, n_jobs: int | None, final: bool = False) -> list[Fits]:
+        """Fit every model on every split. ``final`` asks for a fit on all rows in any case."""
+        plan = self.plan
+        final |= self.method in CLASSICAL or (plan.kind == "fixed" and self.method == "auto")
+        n_folds = min(N_FOLDS, plan.units.n_units) if self.cross_validated and self.metrics else 0
+        total = plan.n_splits + n_folds * N_REPEATS + final
+        seeds = stream(self.seed, ESTIMATORS).integers(2**30, size=total).tolist()
+        splits = zip(self._splits(n_folds, final), seeds, strict=True)
+        results = run_tasks(self.job, (Task(*split, seed) for split, seed in splits), total, n_jobs)
+        fits = []
+        for outcomes in map(list, zip(*results, strict=True)):
+            last = outcomes.pop() if final else None
+            fits.append(Fits(outcomes[: plan.n_splits], outcomes[plan.n_splits :], last))
+            self._check_failures(fits[-1])
+        return fits
+
+    def _check_failures(self, fits: Fits) -> None:
+        if fits.final and fits.final.error:
+            raise fits.final.error
+        worked = [outcome for outcome in fits.resamples if not outcome.error]
+        if not worked:
+            raise fits.errors[0]
+        for i in range(len(self.metrics)):
+            if all(i in outcome.scorer_errors for outcome in worked):
+                raise worked[0].scorer_errors[i]
+        if errors := fits.errors:
+            warn(
+                f"{len(errors)} of {len(fits.resamples) + len(fits.folds)} fits failed, and the "
+                f"result rests on the others. The first raised {errors[0]!r:.300}"
+            )
+
+
+def _distinct(train: Array, n: int) -> Array:
+    """Each row once, in the order given."""
+    place, order = np.empty(n, np.intp), np.arange(len(train))
+    place[train] = order
+    return train[place[train] == order]

@@ -1,0 +1,1 @@
+"""Infer: arrays in, limits and p-values out. Knows no estimator."""

@@ -1,0 +1,1 @@
+"""Score: weighted metric kernels, and the table of metric names."""

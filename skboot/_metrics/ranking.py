@@ -1,0 +1,122 @@
+"""Metrics of a ranking. Scores are sorted once; a resample then costs a running sum."""
+
+from itertools import permutations
+
+import numpy as np
+
+from skboot._metrics.kernel import Kernel
+from skboot._typing import Array
+
+
+def running(weights: Array) -> Array:
+    """Cumulative sums along the last axis, after a leading zero."""
+    kind = float if weights.dtype.kind == "f" else np.int32
+    sums = np.empty((*weights.shape[:-1], weights.shape[-1] + 1), kind)
+    sums[..., 0] = 0
+    np.cumsum(weights, axis=-1, dtype=kind, out=sums[..., 1:])
+    return sums
+
+
+def _tail(at: Array, values: Array, n: int) -> Array:
+    """For each of n places, the sum of the values whose running sum includes that place."""
+    return np.bincount(at, values, n + 1)[::-1].cumsum()[::-1][1:]
+
+
+class Ranking(Kernel):
+    def __init__(self, score: Array, positive: Array, negative: Array) -> None:
+        order = np.argsort(-score)
+        self.positives, self.negatives = order[positive[order]], order[negative[order]]
+        own, other = -score[self.positives], -score[self.negatives]
+        # For each positive: how many negatives score higher, and how many at least as high.
+        self.above, self.reached = other.searchsorted(own), other.searchsorted(own, "right")
+        self.tied = bool((self.above != self.reached).any())
+        self.own_reached = own.searchsorted(own, "right")
+
+    def _split(self, weights: Array) -> tuple[Array, Array]:
+        """The weights of the positives, and the running weight of the negatives."""
+        false = running(weights.take(self.negatives, axis=-1))
+        return weights.take(self.positives, axis=-1), false
+
+
+class RocAuc(Ranking):
+    def _outranked(self, false: Array) -> Array:
+        above = false.take(self.above, axis=-1)
+        return (above + false.take(self.reached, axis=-1)) / 2 if self.tied else above
+
+    def __call__(self, weights: Array) -> Array:
+        own, false = self._split(weights)
+        own = own.astype(float, copy=False)
+        lost = np.vecdot(own, self._outranked(false).astype(float, copy=False))
+        return (1 - lost / (own.sum(-1) * false[..., -1])).clip(0, 1)
+
+    def gradient(self, weights: Array) -> Array:
+        own, false = self._split(weights)
+        m, n, size = own.sum(), false[-1], len(self.negatives)
+        lost = self._outranked(false) / n
+        mean = own @ lost / m
+        beaten = (_tail(self.above, own, size) + _tail(self.reached, own, size)) / (2 * m)
+        slopes = np.zeros(len(weights))
+        slopes[self.positives], slopes[self.negatives] = (mean - lost) / m, (mean - beaten) / n
+        return slopes
+
+    def evidence(self) -> Array:
+        return min(self.positives, self.negatives, key=len)
+
+
+class AveragePrecision(Ranking):
+    def _parts(self, weights: Array) -> tuple[Array, Array, Array]:
+        own, false = self._split(weights)
+        true = running(own).take(self.own_reached, axis=-1)
+        called = np.maximum(true + false.take(self.reached, axis=-1), 1e-150)
+        return own.astype(float, copy=False), true / called, called
+
+    def __call__(self, weights: Array) -> Array:
+        own, precision, _ = self._parts(weights)
+        return np.minimum(np.vecdot(own, precision) / own.sum(-1), 1)
+
+    def gradient(self, weights: Array) -> Array:
+        own, precision, called = self._parts(weights)
+        gain = _tail(self.own_reached, own * (1 - precision) / called, len(own))
+        slopes = np.zeros(len(weights))
+        slopes[self.positives] = precision + gain - own @ precision / own.sum()
+        slopes[self.negatives] = -_tail(self.reached, own * precision / called, len(self.negatives))
+        return slopes / own.sum()
+
+    def evidence(self) -> Array:
+        return self.positives
+
+
+class OverClasses(Kernel):
+    """The average of a ranking metric over the classes, or pairs of classes, that occur."""
+
+    def __init__(
+        self, kind: type[Ranking], y: Array, score: Array, pairs: bool, weighted: bool
+    ) -> None:
+        self.weighted = weighted
+        self.parts: list[tuple[Kernel, Array | slice, Array]] = []
+        classes = np.unique(y)
+        for a, b in permutations(classes, 2) if pairs else zip(classes, classes, strict=True):
+            members = np.flatnonzero((y == a) | (y == b))
+            rows = members if pairs else slice(None)
+            self.parts.append((kind(score[rows, a], y[rows] == a, y[rows] != a), rows, members))
+
+    def _parts(self, weights: Array) -> tuple[Array, Array]:
+        shape = (len(self.parts), *weights.shape[:-1])
+        scores = np.reshape([kernel(weights[..., rows]) for kernel, rows, _ in self.parts], shape)
+        shares = np.isfinite(scores).astype(float)
+        if self.weighted:
+            shares *= np.reshape([weights[..., own].sum(-1) for _, _, own in self.parts], shape)
+        return np.nan_to_num(scores), shares
+
+    def __call__(self, weights: Array) -> Array:
+        scores, shares = self._parts(weights)
+        return (scores * shares).sum(0) / shares.sum(0)
+
+    def gradient(self, weights: Array) -> Array:
+        scores, shares = self._parts(weights)
+        mean, slopes = scores @ shares / shares.sum(), np.zeros(len(weights))
+        for (kernel, rows, members), score, share in zip(self.parts, scores, shares, strict=True):
+            if share:
+                slopes[rows] += share * kernel.gradient(weights[rows])
+                slopes[members] += self.weighted * (score - mean)
+        return slopes / shares.sum()

@@ -1,0 +1,1 @@
+"""Report: the result objects and their tables."""

@@ -1,0 +1,1 @@
+"""Draw: resampling schemes, and the splitters built on them."""

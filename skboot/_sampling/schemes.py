@@ -1,0 +1,186 @@
+"""Resampling schemes. A unit is what one draw picks: a row, or a whole group."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skboot._arrays import as_codes
+from skboot._checks import check_count, warn_if_few
+from skboot._sampling.block_length import block_length
+from skboot._sampling.counts import tally, uniform_counts
+from skboot._typing import Array
+
+BLOCK_KINDS = ("stationary", "circular", "moving")
+
+
+@dataclass
+class Units:
+    """Independent units, drawn with replacement within their strata."""
+
+    n_rows: int
+    groups: Array | None = None  # the unit of each row
+    strata: Array | None = None  # the stratum of each unit
+
+    @cached_property
+    def n_units(self) -> int:
+        return self.n_rows if self.groups is None else int(self.groups.max(initial=-1)) + 1
+
+    @property
+    def noun(self) -> str:
+        return "rows" if self.groups is None else "groups"
+
+    @property
+    def description(self) -> str:
+        return f"{self.n_units:,} {self.noun}" + (" within strata" * (self.strata is not None))
+
+    @cached_property
+    def stratum(self) -> Array:
+        return np.zeros(self.n_units, np.intp) if self.strata is None else self.strata
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The number of units in each stratum."""
+        return np.array([self.n_units]) if self.strata is None else np.bincount(self.strata)
+
+    @cached_property
+    def by_stratum(self) -> Array:
+        return np.argsort(self.stratum, kind="stable")
+
+    @property
+    def df(self) -> float:
+        return self.n_units - len(self.sizes)
+
+    @property
+    def shrinkage(self) -> float:
+        """The share of the true variance that resampling shows."""
+        return self.df / self.n_units
+
+    def indices(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
+        """Drawn units, shape (batch, draws). ``draws`` is a number for each stratum."""
+        draws = self.sizes if draws is None else draws
+        if self.strata is None:
+            return rng.integers(self.n_units, size=(batch, draws[0]))
+        start = (self.sizes.cumsum() - self.sizes).repeat(draws)
+        offset = rng.random((batch, len(start))) * self.sizes.repeat(draws)
+        return self.by_stratum[start + offset.astype(np.intp)]
+
+    def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
+        if self.strata is None and draws is None:
+            return uniform_counts(rng, batch, self.n_units)
+        return tally(self.indices(rng, batch, draws), self.n_units)
+
+    @cached_property
+    def _members(self) -> tuple[Array, Array, Array]:
+        assert self.groups is not None
+        lengths = np.bincount(self.groups)
+        return np.argsort(self.groups, kind="stable"), lengths.cumsum() - lengths, lengths
+
+    def rows(self, units: Array) -> Array:
+        """The rows of the given units, unit after unit."""
+        if self.groups is None:
+            return units
+        order, starts, lengths = self._members
+        return order[runs(starts[units], lengths[units])]
+
+    def per_row(self, values: Array) -> Array:
+        return values if self.groups is None else values.take(self.groups, axis=-1)
+
+    def per_unit(self, values: Array) -> Array:
+        """Sum a value for each row into a value for each unit."""
+        return values if self.groups is None else np.bincount(self.groups, values)
+
+    def centre(self, values: Array) -> Array:
+        """A value for each unit, less the mean of its stratum."""
+        if self.strata is None:
+            return values - values.mean()
+        return values - (np.bincount(self.strata, values) / self.sizes)[self.strata]
+
+
+@dataclass
+class Blocks(Units):
+    """Runs of neighbouring rows of a series."""
+
+    size: float = 1.0
+    kind: str = "stationary"
+
+    @property
+    def description(self) -> str:
+        return f"{self.n_rows:,} rows in blocks of {self.size:.3g}"
+
+    @property
+    def df(self) -> float:
+        # The variance of a block-bootstrap variance (Politis and White), as degrees of freedom.
+        return max(self.n_rows / self.size * (1 if self.kind == "stationary" else 1.5) - 1, 1)
+
+    @property
+    def shrinkage(self) -> float:
+        return max(1 - (2 * self.size - 1) / self.n_rows, 0.5)
+
+    def indices(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
+        n, size = self.n_rows, round(self.size)
+        if self.kind == "stationary":
+            cut = rng.random(batch * n, dtype=np.float32) < 1 / self.size
+            cut[::n] = True
+        else:
+            cut = np.tile(np.arange(n) % size == 0, batch)
+        cuts = np.append(np.flatnonzero(cut), batch * n)
+        starts = rng.integers(n - size + 1 if self.kind == "moving" else n, size=len(cuts) - 1)
+        rows = runs(starts, cuts[1:] - cuts[:-1])
+        np.subtract(rows, n, out=rows, where=rows >= n)
+        return rows.reshape(batch, n)
+
+    def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
+        return tally(self.indices(rng, batch), self.n_rows)
+
+
+def runs(starts: Array, lengths: Array) -> Array:
+    """``start, start + 1, ...`` for each run, joined."""
+    joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+    joined += np.arange(len(joined))
+    return joined
+
+
+def make_blocks(n: int, block_size: Any, series: Any, kind: str = "stationary") -> Blocks:
+    """``series()`` gives the columns whose dependence sets an automatic block size."""
+    if isinstance(block_size, str) and block_size == "auto":
+        return Blocks(n, size=block_length(series(), kind), kind=kind)
+    size = check_count("block_size (if not 'auto')", block_size)
+    if size >= n:
+        raise ValueError(
+            f"block_size={size} leaves nothing to resample in {n} rows. Use a smaller "
+            "block_size, or 'auto'."
+        )
+    return Blocks(n, size=size, kind=kind)
+
+
+def make_scheme(n: int, groups: Any, strata: Any, block_size: Any, series: Any) -> Units:
+    """The scheme for the ``groups``, ``strata`` and ``block_size`` of a call without refits."""
+    scheme = Units(n, None if groups is None else as_codes("groups", groups))
+    if scheme.n_units < 2:
+        raise ValueError(f"The bootstrap needs at least 2 {scheme.noun}, got {scheme.n_units}.")
+    warn_if_few(scheme.n_units if groups is not None else max(n, 10), scheme.noun)
+    if block_size is not None:
+        if groups is not None or strata is not None:
+            raise ValueError(
+                f"block_size={block_size!r} cannot be combined with groups or strata. For many "
+                "separate series, pass groups alone; for one long series, block_size alone."
+            )
+        return make_blocks(n, block_size, series)
+    if strata is None:
+        return scheme
+    of_row, of_unit = as_codes("strata", strata), np.empty(scheme.n_units, np.intp)
+    of_unit[scheme.per_row(np.arange(scheme.n_units))] = of_row
+    if (scheme.per_row(of_unit) != of_row).any():
+        raise ValueError(
+            "strata vary within a group, but a group is drawn whole. Give all the rows of a "
+            "group one stratum, or leave strata out."
+        )
+    scheme = Units(n, scheme.groups, of_unit)
+    if scheme.df < 1:
+        raise ValueError(
+            f"Each of the {scheme.n_units} {scheme.noun} is alone in its stratum, so resampling "
+            "changes nothing. Use coarser strata."
+        )
+    return scheme
