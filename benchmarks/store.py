@@ -28,22 +28,28 @@ def chunks(count):
     return [(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
 
 
-def _run_chunk(stage, function, case, start, stop):
+def _run_chunk(stage, function, case, start, stop, source):
     path = chunk_path(stage, case, start, stop)
     if path.exists():
         return
     with warnings.catch_warnings(), sklearn.config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore")
-        results = [function(case, index) for index in range(start, stop)]
+        arguments = [range(start, stop)]
+        if source:
+            arguments.append(pickle.loads(chunk_path(source, case, start, stop).read_bytes()))
+        results = [function(case, *each) for each in zip(*arguments, strict=True)]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.with_suffix(".part").write_bytes(pickle.dumps(results))
     path.with_suffix(".part").rename(path)
 
 
-def run(stage, function, cases, jobs):
-    """Store ``function(case, index)`` for each of ``case.datasets`` data sets."""
+def run(stage, function, cases, jobs, source=None):
+    """Store ``function(case, index)`` for each of ``case.datasets`` data sets.
+
+    With ``source``, the function also gets that stage's result for the data set.
+    """
     Parallel(jobs, batch_size=1)(
-        delayed(_run_chunk)(stage, function, case, *span)
+        delayed(_run_chunk)(stage, function, case, *span, source)
         for case in cases
         for span in chunks(case.datasets)
     )

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from functools import wraps
 from numbers import Integral, Real
@@ -74,6 +74,21 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
     return value.lower()
+
+
+def check_models(name: str, models: Any) -> dict[Any, Any]:
+    if not isinstance(models, Mapping) and not hasattr(models, "columns"):
+        raise TypeError(
+            f"{name} must be a dict from name to model, as in {{'a': ..., 'b': ...}}; "
+            f"got {type(models).__name__}."
+        )
+    named = {key: models[key] for key in getattr(models, "columns", models)}
+    if len(named) < 2:
+        raise ValueError(
+            f"{name} must hold at least two models to compare, got {list(named)}. For one model, "
+            "use bootstrap_validate or bootstrap_predictions."
+        )
+    return named
 
 
 def warn_if_few(count: int, noun: str) -> None:

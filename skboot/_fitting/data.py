@@ -30,7 +30,9 @@ class Data:
         weights = as_weights(weights)
         n = check_lengths(**dict(zip(names, (X, y, weights, groups), strict=True)))
         if n < 2:
-            raise ValueError(f"The bootstrap needs at least 2 rows, but {names[0]} has {n} sample(s).")
+            raise ValueError(
+                f"The bootstrap needs at least 2 rows, but {names[0]} has {n} sample(s)."
+            )
         values = None if y is None else as_array(names[1], y)
         if values is not None and values.ndim == 1:
             y = values  # also makes a single column a vector, once and not with every fit

@@ -26,6 +26,7 @@ class Task:
     train: Array
     test: Array
     seed: int
+    fitted: Any = None  # the estimator, if it has been fitted already
 
 
 @dataclass
@@ -76,7 +77,9 @@ def _run(job: Job, model: Model, task: Task) -> Outcome:
     counts = np.bincount(train, minlength=job.data.n)
     outcome = Outcome(test, np.full(len(job.metrics), np.nan), np.count_nonzero(counts))
     try:
-        estimator = model.fit(job.data, train, task.seed)
+        estimator = model.fit(job.data, train, task.seed)[0] if task.fitted is None else task.fitted
+        if job.inspect and task.role == "resample":
+            outcome.extra = job.inspect(estimator, job, task)
         X = data.inputs(test, train, model.pairwise)
         outcome.responses = respond(estimator, X, job.target, wanted_by(job.metrics))
         if job.optimism and task.role == "resample":
@@ -101,7 +104,6 @@ def _run(job: Job, model: Model, task: Task) -> Outcome:
         outcome.estimator = estimator
     elif task.role == "resample":
         outcome.responses = {}
-        outcome.extra = job.inspect(estimator, job, task) if job.inspect else None
     return outcome
 
 

@@ -1,6 +1,5 @@
 """The one loop over splits."""
 
-import multiprocessing
 import time
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
@@ -11,28 +10,25 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skboot._fitting.job import Job, Outcome, Task, run_task
 from skboot._progress import progress
+from skboot._sampling.batches import worth_processes
 
 _ROUND_ROWS = 20_000_000  # bounds the memory of split indices, and the work that can be lost
 
 
-def worth_sharing(seconds: float) -> bool:
-    """Whether worker processes would finish this much work sooner than this process."""
-    return seconds > (0.2 if multiprocessing.active_children() else 3)
-
-
-def run_tasks(job: Job, tasks: Iterable[Task], total: int, n_jobs: int | None) -> list[list[Outcome]]:
+def run_tasks(
+    job: Job, tasks: Iterable[Task], total: int, n_jobs: int | None
+) -> list[list[Outcome]]:
     """The outcomes of each task, one for each model, in the order of the tasks."""
     results: list[list[Outcome]] = []
     tasks, start = iter(tasks), time.perf_counter()
     alone = joblib.effective_n_jobs(n_jobs) == 1
-    chosen_backend = type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"
     with progress(total) as counted:
-        for task in counted(tasks) if alone or not chosen_backend else ():
+        for task in counted(tasks) if alone or not worth_processes(0) else ():
             before = time.perf_counter()
             results.append(run_task(job, task))
             now = time.perf_counter()
             left = (now - before) * (total - len(results))
-            if not alone and now - start > 0.05 and worth_sharing(left):
+            if not alone and now - start > 0.05 and worth_processes(left):
                 break
         while batch := list(islice(tasks, max(_ROUND_ROWS // job.data.n, 64))):
             for attempts_left in 2, 1, 0:

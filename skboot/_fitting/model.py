@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from skboot._arrays import take
@@ -76,7 +76,9 @@ class Model:
         }
         # Resamples must stop early as the final model does, though they have fewer rows.
         if data.n > _AUTO_STOPPING_ROWS:
-            stopping = [n for n, v in parameters.items() if n.endswith("early_stopping") and v == "auto"]
+            stopping = [
+                n for n, v in parameters.items() if n.endswith("early_stopping") and v == "auto"
+            ]
             self.estimator.set_params(**dict.fromkeys(stopping, True))
         self.params = {**self._metadata(data.weights, groups), **params}
         self.per_row = {
@@ -92,11 +94,17 @@ class Model:
         if routing_enabled():
             routing = get_routing_for_object(estimator)
             wanted = routing.consumes("fit", ["groups"])
-            # A router refuses, in its own words, weights that nothing has asked about.
-            if hasattr(estimator, "steps") or _weight_parameter(estimator):
+            if isinstance(routing, MetadataRouter):  # refuses, in its words, what nothing asked for
                 weight_name = "sample_weight"
+            elif routing.fit.requests.get("sample_weight") is False:
+                weights = None
+            else:
+                weight_name = _weight_parameter(estimator)
         else:
-            wanted = takes_groups(getattr(estimator, "cv", None))
+            # A wrapped bootstrap takes groups whatever its cv is.
+            wanted = takes_groups(getattr(estimator, "cv", None)) or (
+                has_fit_parameter(estimator, "groups") and hasattr(estimator, "store_estimators")
+            )
             weight_name = _weight_parameter(estimator)
         if groups is not None and wanted:
             metadata["groups"] = np.asarray(groups)
@@ -110,7 +118,8 @@ class Model:
                 )
         return metadata
 
-    def fit(self, data: Data, train: Array, seed: int) -> Any:
+    def fit(self, data: Data, train: Array, seed: int, method: str = "fit") -> tuple[Any, Any]:
+        """A fitted clone, and what ``method`` returned."""
         estimator = clone(self.estimator)
         seeds = {name: seed + i for i, name in enumerate(self.unseeded)}
         for name, splitter in self.splitters.items():
@@ -119,12 +128,8 @@ class Model:
         if seeds:
             estimator.set_params(**seeds)
         params = {k: take(v, train) if k in self.per_row else v for k, v in self.params.items()}
-        X = data.inputs(train, train, self.pairwise)
-        if data.y is None:
-            estimator.fit(X, **params)
-        else:
-            estimator.fit(X, take(data.y, train), **params)
-        return estimator
+        X, y = data.inputs(train, train, self.pairwise), take(data.y, train)
+        return estimator, getattr(estimator, method)(*([X] if y is None else [X, y]), **params)
 
 
 def _length(value: Any) -> tuple[int, ...]:

@@ -173,8 +173,6 @@ class Study:
                 "balance=True copies rows, and this estimator splits its own training data, so "
                 "the copies would leak. Use class_weight='balanced' instead."
             )
-        if self.method == "optimism" and not plan.units.n_units > 2:
-            raise ValueError(f"method='optimism' needs at least 3 {plan.units.noun}, got 2.")
         warn_if_few(plan.units.n_units, plan.units.noun)
 
     def _class_units(self) -> Units:
@@ -184,40 +182,49 @@ class Study:
             return units
         return partition.stratified(units.n_rows, units.groups, as_codes("y", values))
 
-    def _final_rows(self) -> Array:
-        plan = self.plan
-        if not plan.balance:
-            return plan.pool
+    def _final_rows(self, pool: Array) -> Array:
+        if not self.plan.balance:
+            return pool
         units, rng = self._class_units(), stream(self.seed, FOLDS, 1)
-        pool = units.per_unit(np.bincount(plan.pool, minlength=units.n_rows)) > 0
-        return partition.listed(units, partition.balanced(units, pool.astype(np.intp), rng), rng)
+        used = units.per_unit(np.bincount(pool, minlength=units.n_rows)) > 0
+        return partition.listed(units, partition.balanced(units, used.astype(np.intp), rng), rng)
 
-    def _splits(self, n_folds: int, final: bool) -> Iterator[tuple[str, Array, Array]]:
+    @property
+    def _final_seed(self) -> int:
+        return int(stream(self.seed, ESTIMATORS, 1).integers(2**30))
+
+    def fit_whole(self, method: str) -> tuple[Any, Any]:
+        """The first model fitted on all rows, and what ``method`` returned."""
+        rows = self._final_rows(np.arange(self.job.data.n))
+        return self.job.models[0].fit(self.job.data, rows, self._final_seed, method)
+
+    def _tasks(self, n_folds: int, final: bool, whole: Any) -> Iterator[Task]:
         plan, job = self.plan, self.job
+        count = plan.n_splits + n_folds * N_REPEATS
+        seeds = iter(stream(self.seed, ESTIMATORS).integers(2**30, size=count).tolist())
         tested = np.arange(job.test_data.n) if plan.test is None else plan.test
         for train, test in plan.splits:
             if self.distinct:
                 train = _distinct(train, job.data.n)
-            yield "resample", train, tested if plan.kind == "fixed" else test
+            yield Task("resample", train, tested if plan.kind == "fixed" else test, next(seeds))
         units, rng = self._class_units(), stream(self.seed, FOLDS)
         for _ in range(N_REPEATS if n_folds else 0):
             for train, test in partition.folds(units, n_folds, rng, plan.balance):
-                yield "fold", train, test
+                yield Task("fold", train, test, next(seeds))
         if final:
-            yield "final", self._final_rows(), tested
+            fitted = whole if plan.test is None else None
+            yield Task("final", self._final_rows(plan.pool), tested, self._final_seed, fitted)
 
-    def run(self, n_jobs: int | None, final: bool = False) -> list[Fits]:
-        """Fit every model on every split. ``final`` asks for a fit on all rows in any case."""
-        plan = self.plan
-        final |= self.method in CLASSICAL or (plan.kind == "fixed" and self.method == "auto")
-        n_folds = min(N_FOLDS, plan.units.n_units) if self.cross_validated and self.metrics else 0
-        total = plan.n_splits + n_folds * N_REPEATS + final
-        seeds = stream(self.seed, ESTIMATORS).integers(2**30, size=total).tolist()
-        splits = zip(self._splits(n_folds, final), seeds, strict=True)
-        results = run_tasks(self.job, (Task(*split, seed) for split, seed in splits), total, n_jobs)
+    def run(self, n_jobs: int | None, whole: Any = None) -> list[Fits]:
+        """Fit every model on every split. ``whole`` is the result of ``fit_whole``, if any."""
+        plan, scored = self.plan, bool(self.metrics)
+        final = self.method in CLASSICAL or (plan.kind == "fixed" and self.method == "auto")
+        n_folds = min(N_FOLDS, plan.units.n_units) * (self.cross_validated and scored)
+        total = plan.n_splits + n_folds * N_REPEATS + (final and scored)
+        results = run_tasks(self.job, self._tasks(n_folds, final and scored, whole), total, n_jobs)
         fits = []
         for outcomes in map(list, zip(*results, strict=True)):
-            last = outcomes.pop() if final else None
+            last = outcomes.pop() if final and scored else None
             fits.append(Fits(outcomes[: plan.n_splits], outcomes[plan.n_splits :], last))
             self._check_failures(fits[-1])
         return fits

@@ -45,7 +45,9 @@ class Calibration(Kernel):
             step = np.linalg.solve(hessian, score[..., None])[..., 0]
             size = np.abs(step).max(1)
             # Newton's method overshoots far from the optimum, so long steps are cut short.
-            coef[active] += step / np.maximum(size / (1 + np.abs(coef[active]).max(1) / 2), 1)[:, None]
+            coef[active] += (
+                step / np.maximum(size / (1 + np.abs(coef[active]).max(1) / 2), 1)[:, None]
+            )
             active = active[size > 1e-7]
         solvable[active] = False
         return np.where(solvable[:, None], coef, np.nan)

@@ -67,7 +67,11 @@ class Target:
     @property
     def note(self) -> str:
         """Names the positive class where a reader could not guess it."""
-        if self.classes is None or self.kind != "binary" or set(self.classes.tolist()) <= {-1, 0, 1}:
+        if (
+            self.classes is None
+            or self.kind != "binary"
+            or set(self.classes.tolist()) <= {-1, 0, 1}
+        ):
             return ""
         return f"The positive class is {self.classes.tolist()[1]!r}."
 

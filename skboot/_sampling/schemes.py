@@ -28,6 +28,11 @@ class Units:
         return self.n_rows if self.groups is None else int(self.groups.max(initial=-1)) + 1
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the rows are drawn one by one, with no structure."""
+        return type(self) is Units and self.groups is None and self.strata is None
+
+    @property
     def noun(self) -> str:
         return "rows" if self.groups is None else "groups"
 

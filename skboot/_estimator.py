@@ -1,0 +1,282 @@
+"""A meta-estimator that predicts as usual and knows how good and how stable it is."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skboot._checks import check_level, public
+from skboot._evaluate.refit import evaluate_fits
+from skboot._evaluate.stability import Inspector, Stability, deviation_limits, response, stretch
+from skboot._fitting.anatomy import dissect
+from skboot._fitting.model import routing_enabled
+from skboot._fitting.study import Study
+from skboot._results.interval import Report
+from skboot._typing import Array, Seed
+
+_DELEGATED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
+
+
+class PredictionLimits(NamedTuple):
+    """Confidence limits, each shaped like the prediction."""
+
+    low: Array
+    high: Array
+
+
+def _has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+def _delegate(method: str) -> Any:
+    def call(self: "BootstrapEstimator", *args: Any, **params: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.estimator_, method)(*args, **params)
+
+    call.__name__, call.__doc__ = method, f"Call ``{method}`` of the model fitted on all rows."
+    return available_if(_has(method))(call)
+
+
+def _inner(attribute: str) -> Any:
+    return property(lambda self: getattr(self.estimator_, attribute))
+
+
+def _result(name: str, lack: str) -> Any:
+    def get(self: "BootstrapEstimator") -> Any:
+        check_is_fitted(self)
+        if self._results.get(name) is None:
+            raise AttributeError(
+                f"There is no {name}: this {type(self.estimator_).__name__} {lack}"
+            )
+        return self._results[name]
+
+    return property(get)
+
+
+class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
+    """Fit an estimator on all rows, and measure on resamples how good and how stable it is.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier, regressor, transformer, pipeline or search.
+    scoring, cv, method, confidence_level
+        As in :func:`bootstrap_validate`.
+    store_estimators : bool, default=False
+        Keep the resamples' fitted models, for :meth:`predict_confidence_interval`.
+    n_jobs, random_state, pos_label
+        As in :func:`bootstrap_validate`.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        Fitted on all rows. Predictions, transforms and scores come from it.
+    report_ : Report
+        As from :func:`bootstrap_validate`; empty for a transformer that has no score.
+    coef_intervals_, intercept_intervals_, feature_importance_intervals_ : Report
+        By feature name; with several classes or outputs, by ``"feature[class]"``.
+    selection_frequency_ : dict
+        For each feature, the share of the fits that saw it which kept it: it passed the
+        selectors and, in a linear model, has a coefficient other than 0.
+    best_params_frequency_ : dict of dict
+        For each parameter of a search, the share of fits that picked each value.
+    prediction_instability_ : ndarray of shape (n_samples,)
+        The mean absolute difference between the resampled models' predictions for a training
+        row and ``estimator_``'s: of the value, of the second class's probability or, with more
+        classes, of the predicted class's.
+    estimators_ : list of estimator
+        Only with ``store_estimators=True``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = BootstrapEstimator(LinearRegression(), random_state=0).fit(X, y)
+    >>> model.coef_intervals_["x2"].low > 0
+    True
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        scoring: Any = None,
+        cv: Any = None,
+        method: str = "auto",
+        confidence_level: float = 0.95,
+        store_estimators: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        pos_label: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.cv = cv
+        self.method = method
+        self.confidence_level = confidence_level
+        self.store_estimators = store_estimators
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.pos_label = pos_label
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> "BootstrapEstimator":
+        """Fit on all rows and on resamples. ``params`` go to the estimator's ``fit``."""
+        self._fit("fit", X, y, sample_weight, groups, params)
+        return self
+
+    @available_if(_has("fit_transform"))
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Any:
+        """Fit, and return the estimator's own ``fit_transform``, which may be cross-fitted."""
+        return self._fit("fit_transform", X, y, sample_weight, groups, params)
+
+    @public
+    def _fit(self, call: str, X: Any, y: Any, weights: Any, groups: Any, params: Any) -> Any:
+        level = check_level(self.confidence_level)
+        if y is None and get_tags(self.estimator).target_tags.required:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        if params and routing_enabled():
+            params = process_routing(self, "fit", **params).estimator.fit
+        study = Study(
+            [self.estimator],
+            X,
+            y,
+            scoring=self.scoring,
+            cv=self.cv,
+            groups=groups,
+            method=self.method,
+            sample_weight=weights,
+            pos_label=self.pos_label,
+            params=params,
+            random_state=self.random_state,
+        )
+        whole, output = study.fit_whole(call)
+        if call == "fit_transform" and study.plan.balance:
+            output = whole.transform(X)  # the fit saw extra copies of some rows
+        inspector = Inspector(whole, study, self.store_estimators)
+        study.job.inspect = inspector
+        fits = study.run(self.n_jobs, whole)
+        snapshots = [outcome.extra for outcome in fits[0].resamples if outcome.extra]
+        scale, anatomies = stretch(snapshots), [each.anatomy for each in snapshots]
+        percentile = study.method == "percentile"
+        stability = Stability(
+            dissect(whole), anatomies, scale, study.plan.units.df, percentile, level
+        )
+        results: dict[str, Any] = {
+            "coef_intervals_": stability.by_feature("coef"),
+            "intercept_intervals_": stability.intercepts(),
+            "feature_importance_intervals_": stability.by_feature("importances"),
+            "selection_frequency_": stability.selection_frequency(),
+            "best_params_frequency_": stability.param_frequency(),
+            "estimators_": [each.estimator for each in snapshots]
+            if self.store_estimators
+            else None,
+            **inspector.summarize(snapshots, scale, level),
+        }
+        self.report_: Report = evaluate_fits(study, fits, self.n_jobs).report(level)
+        self.estimator_, self._results = whole, results
+        self._stretch, self._classes = scale, inspector.classes
+        self._columns = [each.columns for each in snapshots] if self.store_estimators else []
+        return output
+
+    predict = _delegate("predict")
+    predict_proba = _delegate("predict_proba")
+    predict_log_proba = _delegate("predict_log_proba")
+    decision_function = _delegate("decision_function")
+    transform = _delegate("transform")
+    inverse_transform = _delegate("inverse_transform")
+    score_samples = _delegate("score_samples")
+    get_support = _delegate("get_support")
+    get_feature_names_out = _delegate("get_feature_names_out")
+
+    @available_if(_has("score"))
+    def score(self, X: Any, y: Any = None, **params: Any) -> float:
+        """Call ``score`` of the model fitted on all rows."""
+        check_is_fitted(self)
+        return self.estimator_.score(X, y, **params)
+
+    classes_ = _inner("classes_")
+    n_features_in_ = _inner("n_features_in_")
+    feature_names_in_ = _inner("feature_names_in_")
+
+    coef_intervals_ = _result(
+        "coef_intervals_", "has no coef_. Use a linear model, or try feature_importance_intervals_."
+    )
+    intercept_intervals_ = _result("intercept_intervals_", "fits no intercept_.")
+    feature_importance_intervals_ = _result(
+        "feature_importance_intervals_", "has no feature_importances_. Try coef_intervals_."
+    )
+    selection_frequency_ = _result(
+        "selection_frequency_", "selects no features. Add a selector, or use a sparse linear model."
+    )
+    best_params_frequency_ = _result("best_params_frequency_", "holds no parameter search.")
+    prediction_instability_ = _result(
+        "prediction_instability_", "is not a regressor or a classifier of one label a row."
+    )
+    estimators_ = _result(
+        "estimators_", "was wrapped without store_estimators=True. Set it, and refit."
+    )
+
+    @available_if(_has("predict"))
+    def predict_confidence_interval(
+        self, X: Any, confidence_level: float | None = None
+    ) -> PredictionLimits:
+        """How far the prediction would move with another training sample.
+
+        This is the spread of the prediction, not of y, and it does not include the model's
+        bias. It needs ``store_estimators=True``.
+
+        Returns
+        -------
+        low, high : ndarray
+            Shaped like ``predict(X)``; for a classifier, like ``predict_proba(X)``.
+        """
+        check_is_fitted(self)
+        level = check_level(self.confidence_level if confidence_level is None else confidence_level)
+        if self._results["estimators_"] is None:
+            raise ValueError(
+                "predict_confidence_interval needs the resamples' models, but store_estimators "
+                "was False. Set store_estimators=True, and fit again."
+            )
+        self.prediction_instability_  # noqa: B018  (raises for a model without numeric output)
+        centre = response(self.estimator_, X, self._classes)
+        others = [
+            response(each, X if columns is None else np.asarray(X)[:, columns], self._classes)
+            for each, columns in zip(self.estimators_, self._columns, strict=True)
+        ]
+        limits = centre + deviation_limits(self._stretch * (np.array(others) - centre), level)
+        return PredictionLimits(*(limits if self._classes is None else limits.clip(0, 1)))
+
+    @available_if(_has("set_output"))
+    def set_output(self, *, transform: str | None = None) -> "BootstrapEstimator":
+        """Set the container that the wrapped transformer returns."""
+        for estimator in self.estimator, getattr(self, "estimator_", self.estimator):
+            estimator.set_output(transform=transform)
+        return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Take ``groups`` and ``sample_weight``, and route the rest to the estimator."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        for method in *_DELEGATED, "score":
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = deepcopy(get_tags(self.estimator))
+        tags.array_api_support, tags.requires_fit = False, True
+        return tags

@@ -1,0 +1,61 @@
+"""The textbook intervals: percentile, basic, normal, logit and BCa."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from skboot._inference.estimate import Estimate, defined, spread, undefined
+from skboot._inference.laws import UNBOUNDED, Bca, Bounds, Confined, Law, Mirrored, Percentile, Wald
+from skboot._typing import Array
+
+METHODS = ("auto", "percentile", "basic", "normal", "logit", "bca")
+
+
+def acceleration(influence: Array) -> Array:
+    """BCa's acceleration from centred influence values along the last axis."""
+    values = np.nan_to_num(influence)
+    squares = values * values
+    return np.nan_to_num(np.vecdot(squares, values) / (6 * squares.sum(-1) ** 1.5))
+
+
+def _median_bias(value: float, draws: Array) -> float:
+    """BCa's z0. Ties count half, rounding aside."""
+    near = 1e-12 * max(abs(value), float(np.ptp(draws)))
+    below = ((draws < value - near).sum() + (draws <= value + near).sum()) / 2
+    return float(special.ndtri(min(max(below, 0.5), len(draws) - 0.5) / len(draws)))
+
+
+def classical(
+    method: str, value: float, draws: Array, bounds: Bounds = UNBOUNDED, accel: float = 0.0
+) -> Estimate:
+    ordered, error = np.sort(defined(draws)), spread(draws)
+    if math.isnan(value + error):
+        return undefined(value, draws, method)
+    law: Law = Percentile(ordered)
+    details = {}
+    if method == "basic":
+        law = Mirrored(law, 2 * value)
+    elif method in ("normal", "logit"):
+        law = Wald(value, error, math.inf, bounds if method == "logit" else UNBOUNDED, len(ordered))
+    elif method == "bca":
+        law = Bca(ordered, _median_bias(value, ordered), accel)
+        details["acceleration"] = accel
+    return Estimate(value, error, draws, Confined(law, bounds), method, details)
+
+
+def expanded(
+    value: float, draws: Array, bounds: Bounds, accel: float | None, df: float, shrinkage: float
+) -> Estimate:
+    """BCa, or percentiles without ``accel``, widened for a small number of units.
+
+    For a normal mean this gives the t interval, where the plain versions give a z interval
+    with a standard error that is too small by the root of ``shrinkage``.
+    """
+    method = "expanded percentile" if accel is None else "expanded bca"
+    ordered, error = np.sort(defined(draws)), spread(draws)
+    if math.isnan(value + error):
+        return undefined(value, draws, method)
+    z0 = 0.0 if accel is None else _median_bias(value, ordered)
+    law = Confined(Bca(ordered, z0, accel or 0.0, df, shrinkage**-0.5), bounds, value)
+    return Estimate(value, error, draws, law, method, {"acceleration": accel} if accel else {})

@@ -1,0 +1,163 @@
+"""Differences among several models on one metric, with the family-wise error under control."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from skboot._inference.classical import METHODS, classical
+from skboot._inference.estimate import Estimate, defined, undefined
+from skboot._inference.laws import Confined, Extended, Law, Wald, Wrapped, quantile, quantile_noise
+from skboot._typing import Array
+
+SIMULATIONS = 4000
+
+
+@dataclass
+class Simultaneous(Wrapped):
+    """Limits that hold for all ``n_pairs`` pairs at once. ``maxima`` are sorted draws of max |z|."""
+
+    maxima: Array
+    n_pairs: int
+    sides: int
+
+    def critical(self, z: float) -> float:
+        # Either model of a pair can come first, so one-sided tests also face max |z|.
+        alpha = min(self.sides * special.ndtr(-z), 1)
+        bonferroni = -special.ndtri(max(alpha / (2 * self.n_pairs), 1e-300))
+        if alpha < 10 / len(self.maxima):
+            return bonferroni
+        return min(max(quantile(self.maxima, 1 - alpha), z), max(bonferroni, z))
+
+    def limit(self, z: float) -> float:
+        return self.inner.limit(math.copysign(self.critical(abs(z)), z) if z else 0.0)
+
+    def z_noise(self, z: float) -> float:
+        return math.hypot(self.inner.z_noise(z), quantile_noise(z, 2 * len(self.maxima)))
+
+
+@dataclass
+class Contrasts:
+    """k models' estimates, with the standard error of every difference."""
+
+    values: Array
+    errors: Array  # shape (k,)
+    draws: Array  # shape (k, resamples)
+    pair_errors: Array  # shape (k, k)
+    df: Array | float
+    method: str
+    span: float  # the largest possible difference
+    seed: int
+    accelerations: Array | None = None
+    jitter: Array | float = 0.0  # how far another seed moves each difference
+
+    def difference(self, i: int, j: int) -> Estimate:
+        value, draws = float(self.values[i] - self.values[j]), self.draws[i] - self.draws[j]
+        bounds, count = (-self.span, self.span), len(defined(draws))
+        if self.method in METHODS:
+            accel = 0.0 if self.accelerations is None else float(self.accelerations[i, j])
+            found = classical(self.method, value, draws, bounds, accel)
+            if self.method in ("percentile", "basic", "bca") and not math.isnan(found.error):
+                found.law = Confined(Extended(found.law, count, found.error), bounds)
+            return found
+        shape = self.pair_errors.shape
+        error, df, jitter = (
+            float(np.broadcast_to(each, shape)[i, j])
+            for each in (self.pair_errors, self.df, self.jitter)
+        )
+        if math.isnan(value + error):
+            return undefined(value, draws, self.method)
+        law = Confined(Wald(value, error, df, count=max(count, 1), jitter=jitter), bounds)
+        return Estimate(value, error, draws, law, self.method)
+
+    @cached_property
+    def usable(self) -> Array:
+        return np.flatnonzero(np.isfinite(self.values + self.errors))
+
+    def _noise(self, models: Array) -> Array:
+        """Normal draws, shape (models, simulations), with the estimates' joint errors."""
+        own = self.errors[models] ** 2
+        pairs = self.pair_errors[np.ix_(models, models)] ** 2
+        covariance = np.nan_to_num((own[:, None] + own - pairs) / 2)
+        scales, axes = np.linalg.eigh(covariance)
+        normal = np.random.default_rng(self.seed).standard_normal((len(models), SIMULATIONS))
+        return (axes * np.sqrt(scales.clip(0))) @ axes.T @ normal
+
+    def _running_maxima(self, models: Array) -> Array:
+        """Row r holds draws of the largest |z| among the pairs of the first r + 1 models."""
+        noise = self._noise(models)
+        gram = noise @ noise.T / SIMULATIONS
+        variance = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+        scale = np.where(variance > 1e-10 * gram.max(), variance, np.inf) ** -0.5
+        unit = math.sqrt(gram.max()) or 1.0
+        noise, scale = (noise / unit).astype(np.float32), (scale * unit).astype(np.float32)
+        maxima = np.zeros(noise.shape, np.float32)
+        for r in range(1, len(models)):
+            gaps = noise[:r] - noise[r]
+            gaps *= scale[r, :r, None]
+            maxima[r] = np.maximum(np.abs(gaps, out=gaps).max(0), maxima[r - 1])
+        return maxima
+
+    @cached_property
+    def _maxima(self) -> Array:
+        by_value = self.usable[np.argsort(self.values[self.usable], kind="stable")]
+        return np.sort(self._running_maxima(by_value)[-1])
+
+    def simultaneous(self, law: Law, sides: int) -> Law:
+        k = len(self.usable)
+        return law if k < 3 else Simultaneous(law, self._maxima, k * (k - 1) // 2, sides)
+
+    def step_down(self, best: int) -> Array:
+        """Adjusted p-values of each model against the best, by step-down max-t.
+
+        The best was picked by the data, so the family is all pairs. A model that has been
+        told from the best leaves the family.
+        """
+        pvalues = np.full(len(self.values), np.nan)
+        pvalues[best] = 1
+        others = self.usable[self.usable != best]
+        if best not in self.usable or not len(others):
+            return pvalues
+        z = np.array([self._deviate(best, j) for j in others])
+        order = np.argsort(z, kind="stable")
+        others, z = others[order], z[order]
+        alone = 2 * special.ndtr(-z)
+        maxima = self._running_maxima(np.append(best, others))[1:]
+        size = np.arange(2, len(others) + 2)
+        bonferroni = np.minimum(alone * size * (size - 1) / 2, 1)
+        exceeded = (maxima >= z[:, None]).sum(1)
+        adjusted = np.where(exceeded < 10, bonferroni, exceeded / SIMULATIONS)
+        adjusted = adjusted.clip(alone, bonferroni)
+        pvalues[others] = np.fmax.accumulate(adjusted[::-1])[::-1]
+        return pvalues
+
+    def _deviate(self, i: int, j: int) -> float:
+        found = self.difference(i, j)
+        if math.isnan(found.error):
+            return 0.0
+        side = 1 if found.value > 0 else -1
+        return max(found.law.deviate(side), 0.0)
+
+    def corrected_best(self, ideal: float, best: int) -> float:
+        """The best model's score, less what it gained by being picked.
+
+        Adding noise to the estimates and subtracting the same noise gives two independent
+        copies of them, as the rows in and out of a bag do. One picks; the other scores.
+        """
+        if best not in self.usable:
+            return float(self.values[best])
+        models = self.usable[np.argsort(self.values[self.usable], kind="stable")]
+        noise, values = self._noise(models), self.values[models, None]
+        noise = np.hstack([noise, -noise])
+        picked = merit(values + noise, ideal).argmax(0)
+        corrected = np.take_along_axis(values - noise, picked[None], 0).mean()
+        both = np.array([corrected, self.values[best]])
+        return float(both[merit(both, ideal).argmin()])
+
+
+def merit(values: Array, ideal: float) -> Array:
+    """Larger is better; an undefined value is the worst."""
+    merits = math.copysign(1, ideal) * values if math.isinf(ideal) else -np.abs(values - ideal)
+    return np.where(np.isnan(merits), -np.inf, merits)

@@ -1,0 +1,280 @@
+"""Confidence limits as functions of a normal deviate z: ``limit(-1.96), limit(1.96)`` is 95%.
+
+A result keeps its law, so another level costs nothing, and a p-value is the level at which
+a limit reaches zero. The two cannot disagree.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skboot._typing import Array
+
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+
+
+def t_quantile(z: float, df: float) -> float:
+    """The t deviate with the tail probability of the normal deviate z."""
+    if math.isinf(df) or z == 0:
+        return z
+    return math.copysign(special.stdtrit(df, special.ndtr(-abs(z))), z)
+
+
+def quantile(ordered: Array, p: float) -> float:
+    """``np.quantile`` of sorted values, without its overhead."""
+    position = p * (len(ordered) - 1)
+    low = ordered[int(position)]
+    return float(low + (ordered[math.ceil(position)] - low) * (position % 1))
+
+
+def quantile_noise(z: float, count: int) -> float:
+    """The sampling error of a quantile of ``count`` draws, in normal deviates."""
+    p, density = special.ndtr(-abs(z)), math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return math.sqrt(p * (1 - p) / count) / density
+
+
+class Law:
+    def limit(self, z: float) -> float:
+        raise NotImplementedError
+
+    def z_noise(self, z: float) -> float:
+        """How far another seed moves this limit, in normal deviates."""
+        return 0.0
+
+    def noise(self, z: float) -> float:
+        step = self.z_noise(z)
+        return (self.limit(z + step) - self.limit(z - step)) / 2 if step else 0.0
+
+    def deviate(self, side: int) -> float:
+        """The evidence that the truth is above (``side=1``) or below (-1) zero, as a z."""
+        inside, outside = 37.0, -37.0  # beyond 37, a tail probability underflows
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            if side * self.limit(-side * middle) > 0:
+                outside = middle
+            else:
+                inside = middle
+        return inside
+
+
+class Undefined(Law):
+    def limit(self, z: float) -> float:
+        return math.nan
+
+
+@dataclass
+class Percentile(Law):
+    ordered: Array
+
+    def level(self, z: float) -> float:
+        return z
+
+    def limit(self, z: float) -> float:
+        return quantile(self.ordered, special.ndtr(self.level(z)))
+
+    def z_noise(self, z: float) -> float:
+        return quantile_noise(z, len(self.ordered))
+
+
+@dataclass
+class Bca(Percentile):
+    """Efron's BCa. ``df`` and ``stretch`` widen it as a t interval widens a normal one."""
+
+    z0: float
+    acceleration: float
+    df: float = math.inf
+    stretch: float = 1.0
+
+    def level(self, z: float) -> float:
+        shifted = self.z0 + t_quantile(z, self.df) * self.stretch
+        room = 1 - self.acceleration * shifted
+        return self.z0 + shifted / room if room > 0 else math.copysign(math.inf, shifted)
+
+
+@dataclass
+class Wald(Law):
+    """centre ± t·error on the scale that ``bounds`` imply: logit, log or plain."""
+
+    centre: float
+    error: float
+    df: float = math.inf
+    bounds: Bounds = UNBOUNDED
+    count: float = math.inf  # of the draws behind the error
+    jitter: float = 0.0  # of the centre, with the seed
+
+    def deviation(self, z: float) -> float:
+        return t_quantile(z, self.df)
+
+    def limit(self, z: float) -> float:
+        (low, high), centre = self.bounds, self.centre
+        step = self.deviation(z) * self.error if self.error else 0.0
+        above, below = centre - low, high - centre
+        if not (above > 0 and below > 0) or math.isinf(min(above, below)):
+            return centre + step
+        if math.isinf(below):
+            return low + above * math.exp(min(step / above, 500))
+        if math.isinf(above):
+            return high - below * math.exp(min(-step / below, 500))
+        shift = step * (high - low) / (above * below)
+        return low + (high - low) * float(special.expit(math.log(above / below) + shift))
+
+    def z_noise(self, z: float) -> float:
+        moved = self.jitter / self.error if self.error else 0.0
+        return math.hypot(z / math.sqrt(2 * self.count), moved)
+
+
+@dataclass
+class Studentized(Wald):
+    """The bootstrap-t: the deviations come from the sorted ``pivots``."""
+
+    pivots: Array | None = None
+
+    def deviation(self, z: float) -> float:
+        assert self.pivots is not None
+        return -quantile(self.pivots, special.ndtr(-z))
+
+    def z_noise(self, z: float) -> float:
+        return quantile_noise(z, int(self.count))
+
+
+def jeffreys_limit(share: Any, trials: Any, z: Any) -> Any:
+    """A limit for a share of successes. Where all or none succeed, Clopper and Pearson's."""
+    upper, tail = np.asarray(z) > 0, special.ndtr(-np.abs(z))
+    hits = np.where(upper, 1 - share, share) * trials
+    misses = trials - hits
+    low = np.where(
+        misses < 1e-9, tail ** (1 / trials), special.betaincinv(hits + 0.5, misses + 0.5, tail)
+    )
+    low = low * (hits > 1e-9)
+    return np.where(upper, 1 - low, low)
+
+
+@dataclass
+class Jeffreys(Law):
+    share: float
+    trials: float
+
+    def limit(self, z: float) -> float:
+        return float(jeffreys_limit(self.share, self.trials, z))
+
+
+@dataclass
+class Padded(Law):
+    """An estimate and its variance, with half an unseen error and half an unseen success added.
+
+    A sample without large errors understates both the loss and its variance. One unseen unit
+    among ``units`` would cost ``surprise``. The limits are those of the beta distribution with
+    the resulting moments; for a share of successes, that is close to Jeffreys' interval.
+    """
+
+    value: float
+    variance: float
+    df: float
+    bounds: Bounds
+    count: float  # of the draws behind the variance
+    units: float
+    surprise: float = 1.0
+    jitter: float = 0.0
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and variance on the scale from 0 to 1."""
+        (low, high), m, size = self.bounds, self.units, self.surprise
+        share = (self.value - low) / (high - low)
+        added = size**2 * (share**2 + (1 - share) ** 2) / 2 * m / (m + 2)
+        variance = (self.variance * (m / (high - low)) ** 2 + added) / (m + 1) ** 2
+        return share + size * (0.5 - share) / (m + 1), variance
+
+    def tail(self, z: float) -> float:
+        return max(special.ndtr(-abs(t_quantile(z, self.df))), 1e-300)
+
+    def limit(self, z: float) -> float:
+        (low, high), (mean, variance) = self.bounds, self.moments()
+        total, near = max(mean * (1 - mean) / variance - 1, 0.5), 1 - mean if z > 0 else mean
+        reach = (high - low) * special.betaincinv(near * total, (1 - near) * total, self.tail(z))
+        return float(high - reach if z > 0 else low + reach)
+
+    def z_noise(self, z: float) -> float:
+        moved = self.jitter / math.sqrt(self.moments()[1]) / (self.bounds[1] - self.bounds[0])
+        return math.hypot(z / math.sqrt(2 * self.count), moved)
+
+
+class PaddedLoss(Padded):
+    """The same for a mean loss, with a gamma distribution.
+
+    If the loss has no upper bound, the upper limit adds a whole error, after Fay and Feuer.
+    """
+
+    def limit(self, z: float) -> float:
+        added, size = 1 if z > 0 and math.isinf(self.bounds[1]) else 0.5, self.surprise / self.units
+        mean, variance = self.value + added * size, self.variance + added * size**2
+        inverse = special.gammainccinv if z > 0 else special.gammaincinv
+        return float(inverse(mean**2 / variance, self.tail(z)) * variance / mean)
+
+    def z_noise(self, z: float) -> float:
+        return abs(z) / math.sqrt(2 * self.count)
+
+
+@dataclass
+class Wrapped(Law):
+    inner: Law
+
+    def z_noise(self, z: float) -> float:
+        return self.inner.z_noise(z)
+
+
+@dataclass
+class Mirrored(Wrapped):
+    """The law of ``about - x``."""
+
+    about: float = 0.0
+
+    def limit(self, z: float) -> float:
+        return self.about - self.inner.limit(-z)
+
+
+@dataclass
+class Confined(Wrapped):
+    """Limits kept within ``bounds``, and on either side of ``hold`` if that is given."""
+
+    bounds: Bounds
+    hold: float | None = None
+
+    def limit(self, z: float) -> float:
+        limit = self.inner.limit(z)
+        if self.hold is not None:
+            limit = max(limit, self.hold) if z > 0 else min(limit, self.hold)
+        return min(max(limit, self.bounds[0]), self.bounds[1])
+
+
+@dataclass
+class Widened(Wrapped):
+    """A law with an independent normal error added in quadrature."""
+
+    centre: float
+    error: float
+    count: int
+
+    def limit(self, z: float) -> float:
+        reach = math.hypot(self.inner.limit(z) - self.centre, z * self.error)
+        return self.centre + math.copysign(reach, z)
+
+    def z_noise(self, z: float) -> float:
+        share = (z * self.error / (self.limit(z) - self.centre)) ** 2 if self.error else 0
+        return math.hypot(self.inner.z_noise(z), share * z / math.sqrt(2 * self.count))
+
+
+@dataclass
+class Extended(Wrapped):
+    """Normal tails past the last draw, so that a p-value is small there but never 0."""
+
+    count: int
+    error: float
+
+    def limit(self, z: float) -> float:
+        last = -special.ndtri(1 / (self.count + 1))
+        inside = min(max(z, -last), last)
+        return self.inner.limit(inside) + (z - inside) * self.error

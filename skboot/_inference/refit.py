@@ -1,0 +1,73 @@
+"""The variance of a cross-validated score, as an estimate of the final model's true score."""
+
+import math
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from skboot._inference.laws import Bounds, Confined, Law, Padded, PaddedLoss, Wald
+from skboot._inference.parts import Parts
+from skboot._typing import Array
+
+
+@dataclass
+class Components:
+    """Variances, or the covariances of k models. The docs on methods give the formula."""
+
+    pooled: Array  # over units, of their influence averaged over the repeats
+    single: Array  # over units, of their influence within one repeat
+    total: Array  # over units, of their influence within one resample
+    cross: Array  # between units
+    luck: Array  # of a fit's true score, from one resample to another
+
+    @classmethod
+    def of(cls, parts: Parts, scores: Array, repeats: Array | None) -> "Components":
+        """``scores`` is the covariance of the out-of-bag scores. ``repeats`` holds the units'
+        influence in cross-validation, with shape (models, repeats, units)."""
+        p, total = parts.in_bag, parts.shared + parts.unstable
+        luck = scores - (p * parts.shared + parts.unstable) / (1 - p) + parts.cross
+        if repeats is None:
+            return cls(total, total, total, parts.cross, luck)
+        mean, flat = repeats.mean(1), repeats.reshape(len(repeats), -1)
+        return cls(mean @ mean.T, flat @ flat.T / repeats.shape[1], total, parts.cross, luck)
+
+    def own(self) -> "Components":
+        return Components(*(getattr(self, f.name).diagonal() for f in fields(self)))
+
+    def of_differences(self) -> "Components":
+        return Components(*(differences(getattr(self, f.name)) for f in fields(self)))
+
+    def variance(self) -> Array:
+        pooled, single = self.pooled.clip(0), self.single.clip(0)
+        cross = np.nan_to_num(self.cross / self.total).clip(0, 1)
+        luck = np.nan_to_num(self.luck / self.total).clip(0, 3)
+        return pooled + single * cross + (single - pooled).clip(0) * (0.5 + 0 * luck)
+
+
+def differences(covariance: Array) -> Array:
+    """The variance of each model's value minus each other's."""
+    both = covariance.diagonal()[:, None] + covariance.diagonal()
+    variance = both - covariance - covariance.T
+    return np.where(np.abs(variance) > 1e-12 * np.abs(both), variance, 0)
+
+
+def refit_law(
+    value: float,
+    variance: float,
+    bounds: Bounds,
+    *,
+    is_loss: bool,
+    df: float,
+    units: float,
+    surprise: float,
+    count: int,
+    jitter: float,
+) -> Law:
+    """Limits on the scale that suits the metric's range; they always hold the estimate."""
+    law: Law
+    if math.isinf(bounds[1] - bounds[0]):
+        law = Wald(value, math.sqrt(variance), df, bounds, count, jitter)
+    else:
+        kind = PaddedLoss if is_loss else Padded
+        law = kind(value, variance, df, bounds, count, units, surprise, jitter)
+    return Confined(law, bounds, value)

@@ -1,0 +1,155 @@
+"""Intervals and comparisons for the predictions of trained models."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from skboot._checks import check_level, check_models, public
+from skboot._evaluate.predictions import Given, evaluate_predictions
+from skboot._results.comparison import Comparison
+from skboot._results.interval import Report
+from skboot._typing import Seed
+
+
+@public
+def bootstrap_predictions(
+    y_true: Any,
+    y_pred: Any = None,
+    *,
+    y_score: Any = None,
+    metrics: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    strata: Any = None,
+    block_size: int | Literal["auto"] | None = None,
+    n_resamples: int = 2000,
+    method: str = "auto",
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+) -> Report:
+    """How good is a trained model, given its predictions on a test set?
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    y_pred : array-like, optional
+        Predicted labels or values, shaped like ``y_true``.
+    y_score : array-like of shape (n_samples,) or (n_samples, n_classes), optional
+        Scores or probabilities: of the positive class, or one column a class in sorted order.
+    metrics : str, callable, list or dict, optional
+        Names, or functions ``f(y_true, y)``. A function gets ``y_score`` if the name of its
+        second parameter holds "score" or "prob", or if there is no ``y_pred``. By default, a
+        table that suits the task.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are 0/1, -1/1, 1/2 or booleans, where it
+        is the greater.
+    sample_weight : array-like of shape (n_samples,), optional
+        Weights that travel with their rows. They are not counts of rows.
+    groups : array-like of shape (n_samples,), optional
+        Resample whole groups, such as patients.
+    strata : array-like of shape (n_samples,), optional
+        Resample within strata. Use this only if their sizes were fixed by design.
+    block_size : int or "auto", optional
+        Resample a time series in blocks of this mean length.
+    n_resamples : int, default=2000
+    method : {"auto", "percentile", "basic", "normal", "logit", "bca"}, default="auto"
+        "auto" picks, for each metric, an interval that holds on small samples.
+    confidence_level : float, default=0.95
+    n_jobs : int, optional
+        Workers. By default built-in metrics use threads on every core when the job is large,
+        and functions run in this process. The numbers do not depend on it.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    Report
+        An interval for each metric. All share the same resamples.
+
+    Examples
+    --------
+    >>> recall = bootstrap_predictions([1] * 12, [1] * 12, metrics="recall")["recall"]
+    >>> recall.estimate, round(recall.low, 3)
+    (1.0, 0.735)
+    """
+    level = check_level(confidence_level)
+    return evaluate_predictions(
+        y_true,
+        [Given(y_pred, y_score)],
+        metrics=metrics,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        groups=groups,
+        strata=strata,
+        block_size=block_size,
+        n_resamples=n_resamples,
+        method=method,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    ).report(level)
+
+
+@public
+def compare_predictions(
+    y_true: Any,
+    y_pred: Mapping[Any, Any] | None = None,
+    *,
+    y_score: Mapping[Any, Any] | None = None,
+    metrics: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    strata: Any = None,
+    block_size: int | Literal["auto"] | None = None,
+    n_resamples: int = 2000,
+    method: str = "auto",
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+) -> Comparison:
+    """Is one trained model better than another on the same test set?
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    y_pred, y_score : mapping from model name to array-like, or a frame with a column a model
+        Two or more models' predictions, scores, or both.
+    metrics, pos_label, sample_weight, groups, strata, block_size, n_resamples
+        As in :func:`bootstrap_predictions`.
+    method, confidence_level, n_jobs, random_state
+        As in :func:`bootstrap_predictions`.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> y = [0, 1] * 50
+    >>> comparison = compare_predictions(y, {"a": y, "b": [0] * 100}, metrics="accuracy")
+    >>> comparison.best, comparison.difference("a", "b")["accuracy"].pvalue < 0.001
+    ('a', True)
+    """
+    level = check_level(confidence_level)
+    preds = {} if y_pred is None else check_models("y_pred", y_pred)
+    scores = {} if y_score is None else check_models("y_score", y_score)
+    if preds and scores and set(preds) != set(scores):
+        raise ValueError(
+            f"y_pred names the models {list(preds)}, but y_score names {list(scores)}. "
+            "Give both for the same models."
+        )
+    names = list(preds or scores)
+    return evaluate_predictions(
+        y_true,
+        [Given(preds.get(n), scores.get(n), f"[{n!r}]") for n in names] or [Given(None, None)],
+        metrics=metrics,
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        groups=groups,
+        strata=strata,
+        block_size=block_size,
+        n_resamples=n_resamples,
+        method=method,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    ).comparison(names, level)

@@ -1,0 +1,59 @@
+"""Run resamples in seeded batches. A batch's size and seed depend on the data alone."""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+
+import joblib
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from skboot._progress import progress
+from skboot._sampling.seeds import stream
+from skboot._typing import Array
+
+CACHE_CELLS = 2**17  # counts in a batch: few enough to stay in the processor's cache
+Work = Callable[[np.random.Generator, int], Array]
+
+
+def worth_processes(seconds: float) -> bool:
+    """Whether worker processes would finish this much work sooner than this process alone."""
+    if type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend":
+        return True  # the user chose a back end
+    return seconds > (0.2 if multiprocessing.active_children() else 3)
+
+
+def _run(work: Work, key: tuple[int, ...], sizes: list[tuple[int, int]]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.hstack([work(stream(*key, index), size) for index, size in sizes])
+
+
+def in_batches(
+    work: Work, total: int, size: int, key: tuple[int, ...], n_jobs: int | None, threads: bool
+) -> Array:
+    """Join ``work(rng, count)``, of shape (values, count), over ``total`` resamples.
+
+    ``threads`` says that the work is NumPy's, which releases the interpreter lock. It then
+    uses every core unless ``n_jobs`` says otherwise.
+    """
+    sizes = list(enumerate(min(size, total - start) for start in range(0, total, size)))
+    start = time.perf_counter()
+    parts = [_run(work, key, sizes[:1])]
+    each, rest = time.perf_counter() - start, sizes[1:]
+    left = each * len(rest)
+    if not rest:
+        return parts[0]
+    workers = 1
+    if left > 0.03 if threads else worth_processes(left):
+        n_jobs = -1 if threads and n_jobs is None else n_jobs
+        workers = joblib.effective_n_jobs(n_jobs)
+    # Short shares keep the progress bar and Ctrl-C responsive.
+    count = min(len(rest), workers * (1 + int(left / workers / 0.25)))
+    shares = [rest[len(rest) * i // count : len(rest) * (i + 1) // count] for i in range(count)]
+    with progress(count) as counted:
+        if workers == 1:
+            parts += [_run(work, key, share) for share in counted(shares)]
+        else:
+            parallel = Parallel(n_jobs, require="sharedmem" if threads else None)
+            parts += parallel(delayed(_run)(work, key, share) for share in counted(shares))
+    return np.hstack(parts)

@@ -1,0 +1,229 @@
+"""The bootstrap for any statistic."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from skboot._arrays import check_lengths, take
+from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
+from skboot._inference import classical
+from skboot._inference.laws import UNBOUNDED
+from skboot._results.interval import Interval, Report, warn_if_degenerate
+from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._sampling.jackknife import jackknife
+from skboot._sampling.schemes import Blocks, Units, make_scheme
+from skboot._sampling.seeds import INFERENCE, RESAMPLES, root_seed, stream
+from skboot._typing import Array, Seed
+
+
+@dataclass
+class _Statistic:
+    function: Callable[..., Any]
+    arrays: tuple[Any, ...]
+    scheme: Units
+
+    def __post_init__(self) -> None:
+        # Copies, since a statistic may sort or scale its argument in place.
+        value = self.function(*(take(a, np.arange(self.scheme.n_rows)) for a in self.arrays))
+        self.keys = list(value.keys()) if hasattr(value, "keys") else None
+        self.shape = () if self.keys else np.shape(value)
+        try:
+            self.values = np.array(self._listed(value), dtype=float).ravel()
+        except (TypeError, ValueError):
+            self.values = np.empty(0)
+        if (
+            value is None
+            or not self.values.size
+            or (self.keys and len(self.keys) != self.values.size)
+        ):
+            raise TypeError(
+                "statistic must return a number, an array of numbers or a mapping to numbers; "
+                f"got {value!r:.60}."
+            )
+        if not np.isfinite(self.values).any():
+            raise ValueError(
+                f"statistic is {value!r:.60} on the data itself. If the data has missing values, "
+                "drop them or use a statistic that skips them, such as np.nanmean."
+            )
+
+    def _listed(self, value: Any) -> Any:
+        return value if self.keys is None else [value.get(key, np.nan) for key in self.keys]
+
+    def over(self, samples: Any) -> Array:
+        """Values of shape (values, samples)."""
+        found = []
+        for arrays in samples:
+            try:
+                found.append(self._listed(self.function(*arrays)))
+            except (ValueError, ArithmeticError):  # undefined on this resample, and counted
+                found.append(np.full(self.shape or self.values.shape[: bool(self.keys)], np.nan))
+        if self.shape and any(np.shape(each) != self.shape for each in found):
+            raise ValueError(
+                f"statistic returned shape {self.shape} on the data, and another on a resample. "
+                "Return a fixed shape, or a mapping."
+            )
+        values = np.array(found, dtype=float).reshape(len(found), -1).T
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def resampled(self, rng: np.random.Generator, size: int) -> Array:
+        drawn = self.scheme.indices(rng, size)
+        if self.scheme.groups is None and all(type(a) is np.ndarray for a in self.arrays):
+            return self.over(zip(*(a.take(drawn, axis=0) for a in self.arrays), strict=True))
+        return self._on_units(drawn)
+
+    def deleted(self, kept: Array) -> Array:
+        return self._on_units(map(np.flatnonzero, kept))
+
+    def _on_units(self, samples: Any) -> Array:
+        return self.over(
+            [take(a, rows) for a in self.arrays] for rows in map(self.scheme.rows, samples)
+        )
+
+    def simulated(self, simulate: Callable[..., Any], rng: np.random.Generator, size: int) -> Array:
+        samples = (simulate(rng) for _ in range(size))
+        return self.over(each if isinstance(each, tuple) else (each,) for each in samples)
+
+
+def _simulator(distribution: Any, arrays: tuple[Any, ...]) -> Callable[..., Any]:
+    if not hasattr(distribution, "rvs"):
+        if not callable(distribution):
+            raise TypeError(
+                "distribution must be a SciPy distribution, such as scipy.stats.gamma, or a "
+                f"function of a random generator that returns a data set; got {distribution!r}."
+            )
+        return distribution
+    if len(arrays) > 1 or np.ndim(arrays[0]) != 1 or not hasattr(distribution, "fit"):
+        raise ValueError(
+            "distribution must be a continuous SciPy family that can be fitted to one vector, "
+            "such as scipy.stats.norm. Otherwise pass a function: lambda rng: a new data set."
+        )
+    return partial(_sample, distribution(*distribution.fit(arrays[0])), len(arrays[0]))
+
+
+def _sample(fitted: Any, n: int, rng: np.random.Generator) -> Array:
+    return fitted.rvs(size=n, random_state=rng)
+
+
+def _series(arrays: tuple[Any, ...]) -> Array:
+    """The numeric columns of the data."""
+    columns = [c for a in arrays for c in np.asarray(a).reshape(len(a), -1).T]
+    numeric = [c.astype(float) for c in columns if isinstance(c[:1].tolist()[0], int | float)]
+    if not numeric:
+        raise ValueError("block_size='auto' needs numeric data. Pass block_size as a number.")
+    return np.column_stack(numeric)
+
+
+@public
+def bootstrap_statistic(
+    data: Any,
+    statistic: Callable[..., Any],
+    *,
+    groups: Any = None,
+    strata: Any = None,
+    block_size: int | Literal["auto"] | None = None,
+    distribution: Any = None,
+    n_resamples: int = 2000,
+    method: str = "auto",
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+) -> Interval | Report:
+    """How uncertain is a statistic?
+
+    Parameters
+    ----------
+    data : array-like, frame, or a tuple of them
+        Resampled by row. The members of a tuple are resampled together.
+    statistic : callable
+        Takes ``data``, or a tuple's members as separate arguments. Returns a number, an array
+        or a mapping. A resample on which it raises ValueError counts as undefined.
+    groups, strata, block_size
+        As in :func:`bootstrap_predictions`.
+    distribution : SciPy distribution or callable, optional
+        Makes this a parametric bootstrap. A family such as ``scipy.stats.gamma`` is fitted to
+        the data; a function takes a ``numpy.random.Generator`` and returns a new data set.
+    n_resamples : int, default=2000
+    method : {"auto", "percentile", "basic", "normal", "logit", "bca"}, default="auto"
+        "auto" is BCa, widened for few rows or groups; for blocks, percentiles widened alike.
+    confidence_level : float, default=0.95
+    n_jobs : int, optional
+        Worker processes. The numbers do not depend on it.
+    random_state : int, RandomState or Generator, optional
+
+    Returns
+    -------
+    Interval or Report
+        A Report if the statistic is an array (keyed by position) or a mapping.
+
+    Examples
+    --------
+    >>> interval = bootstrap_statistic(np.arange(100), np.mean, random_state=0)
+    >>> interval.estimate, round(interval.standard_error)
+    (49.5, 3)
+    """
+    level, seed = check_level(confidence_level), root_seed(random_state)
+    method = check_choice("method", method, classical.METHODS)
+    n_resamples = check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
+    if not callable(statistic):
+        raise TypeError(f"statistic must be a function, such as np.mean; got {statistic!r}.")
+    parts = data if isinstance(data, tuple) else (data,)
+    if not parts or any(part is None for part in parts):
+        raise ValueError(f"data must be an array, a frame or a tuple of them; got {data!r:.60}.")
+    named = {f"data[{i}]" if len(parts) > 1 else "data": part for i, part in enumerate(parts)}
+    n = check_lengths(**named, groups=groups, strata=strata)
+    arrays = tuple(
+        part.tocsr()
+        if hasattr(part, "tocsr")
+        else part
+        if hasattr(part, "shape")
+        else np.array(part)
+        for part in parts
+    )
+    if distribution is not None and any(each is not None for each in (groups, strata, block_size)):
+        raise ValueError(
+            "distribution simulates new data, so groups, strata and block_size do not apply. "
+            "Build that structure into the function that simulates."
+        )
+    scheme = make_scheme(n, groups, strata, block_size, lambda: _series(arrays))
+    independent = distribution is None and not isinstance(scheme, Blocks)
+    if method == "bca" and not independent:
+        raise ValueError(
+            "method='bca' needs independent units for its jackknife, so it suits neither "
+            "block_size nor distribution. Use method='auto'."
+        )
+    task = _Statistic(statistic, arrays, scheme)
+    if method == "logit" and not ((task.values > 0) & (task.values < 1)).all():
+        raise ValueError(
+            f"method='logit' needs a statistic strictly between 0 and 1, got {task.values}. "
+            "Use method='auto'."
+        )
+    work: Any = task.resampled
+    if distribution is not None:
+        work = partial(task.simulated, _simulator(distribution, arrays))
+    size = min(max(1, CACHE_CELLS // 4 // n), 100)
+    draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, False)
+    accels: Any = [0.0 if distribution is not None else None] * len(draws)
+    if independent and method in ("auto", "bca"):
+        influence = jackknife(task.deleted, scheme, stream(seed, INFERENCE))
+        accels = classical.acceleration(influence).tolist()
+
+    names = task.keys or (
+        list(np.ndindex(task.shape)) if len(task.shape) > 1 else range(len(draws))
+    )
+    intervals = {}
+    for name, value, own, accel in zip(names, task.values.tolist(), draws, accels, strict=True):
+        if method == "auto":
+            found = classical.expanded(value, own, UNBOUNDED, accel, scheme.df, scheme.shrinkage)
+        else:
+            bounds = (0.0, 1.0) if method == "logit" else UNBOUNDED
+            found = classical.classical(method, value, own, bounds, accel or 0.0)
+        intervals[name] = Interval(found, level)
+    if not (task.keys or task.shape):
+        warn_if_degenerate({"the statistic": intervals[0]})
+        return intervals[0]
+    warn_if_degenerate(intervals)
+    source = f"resamples of {scheme.description}" if distribution is None else "simulated data sets"
+    return Report(intervals, f"The statistic's value in the population ({n_resamples:,} {source}).")
