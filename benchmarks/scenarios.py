@@ -15,6 +15,7 @@ class Scenario:
     model: str
     n: int
     scheme: str = "rows"
+    datasets: int = 500
 
     def __post_init__(self):
         self.name = f"{self.data} {self.model} n={self.n}"
@@ -22,7 +23,7 @@ class Scenario:
         self.population = POPULATIONS[self.data]
         self.classes = self.population.classes
         self.estimator = learner(self.model, self.classes > 0)
-        self.datasets = 200 if self.model == "forest" else 500
+        self.datasets = min(self.datasets, 200) if self.model == "forest" else self.datasets
         self.cheap = self.model in ("linear", "bayes") and self.n <= 500 and self.classes <= 2
 
     @property

@@ -17,7 +17,7 @@ from skboot._inference import corrections
 from skboot._inference.contrasts import Contrasts
 from skboot._inference.estimate import Estimate, defined, mean, pair_spreads, spread, undefined
 from skboot._inference.parts import Influence, take_apart
-from skboot._inference.refit import Components, refit_law
+from skboot._inference.refit import Components, refit_law, tail_df
 from skboot._metrics.chance import by_permutation, no_information
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.target import Cases
@@ -229,12 +229,15 @@ class OutOfBag:
             if math.isnan(centre.value + variance):
                 estimates.append(undefined(centre.value, centre.draws, method))
                 continue
+            heavy = math.isinf(shape.high - shape.low) and variance > 0
             law = refit_law(
                 centre.value,
                 variance,
                 (shape.low, shape.high),
                 is_loss=shape.is_loss,
-                df=self.units.df,
+                df=tail_df(similar.influence.mean(0))
+                if heavy and similar.influence is not None
+                else self.units.df,
                 units=similar.units or (self.units.n_units if shape.is_loss else rarest),
                 surprise=surprise_of(shape),
                 count=max(count, 1) * (2 if metric.kernel else 1),

@@ -7,6 +7,7 @@ import numpy as np
 
 from skboot._inference.laws import Bounds, Confined, Law, Padded, PaddedLoss, Wald
 from skboot._inference.parts import Parts
+from skboot._inference.small_sample import informative
 from skboot._typing import Array
 
 
@@ -40,8 +41,8 @@ class Components:
     def variance(self) -> Array:
         pooled, single = self.pooled.clip(0), self.single.clip(0)
         cross = np.nan_to_num(self.cross / self.total).clip(0, 1)
-        luck = np.nan_to_num(self.luck / self.total).clip(0, 3)
-        return pooled + single * cross + (single - pooled).clip(0) * (0.5 + 0 * luck)
+        luck = np.nan_to_num(self.luck / self.total).clip(0, 2)
+        return pooled + single * cross + (single - pooled).clip(0) * (0.25 + luck)
 
 
 def differences(covariance: Array) -> Array:
@@ -49,6 +50,12 @@ def differences(covariance: Array) -> Array:
     both = covariance.diagonal()[:, None] + covariance.diagonal()
     variance = both - covariance - covariance.T
     return np.where(np.abs(variance) > 1e-12 * np.abs(both), variance, 0)
+
+
+def tail_df(influence: Array) -> float:
+    """Satterthwaite's degrees of freedom of a sum of squares: few, if few units dominate it."""
+    n, units = len(influence), max(informative(influence), 1)
+    return min(n - 1, 2 / max(1 / units - 1 / n, 1e-12))
 
 
 def refit_law(

@@ -88,7 +88,8 @@ def _of_splitter(cv: BaseBootstrapSplit, units: Units, X: Any, y: Any, groups: A
 
 def _of_splits(given: Iterable[Any], units: Units) -> Plan:
     n, splits = units.n_rows, []
-    tested, trained, is_bootstrap = [], np.zeros(n, bool), True
+    trained, history = np.zeros(n, bool), np.zeros(n, np.uint64)
+    has_copies, covers = False, True
     for train, test in given:
         splits.append((_as_rows(train, n), _as_rows(test, n)))
         counts, marks = (np.bincount(rows, minlength=n) for rows in splits[-1])
@@ -97,20 +98,21 @@ def _of_splits(given: Iterable[Any], units: Units) -> Plan:
                 f"Split {len(splits) - 1} of cv trains and tests on the same {units.noun}, which "
                 "would leak. Pass splits that keep them apart, or a splitter."
             )
-        is_bootstrap &= bool((counts + marks).all())
+        has_copies, covers = has_copies or counts.max() > 1, covers and (counts + marks).all()
         trained |= counts > 0
-        tested.append(np.packbits(marks > 0))
-    check_count("The number of splits in cv", len(splits), 2, MAX_RESAMPLES)
-    if all(np.array_equal(tested[0], marks) for marks in tested):
-        return Plan("fixed", splits, len(splits), units, np.flatnonzero(trained), splits[0][1])
-    if not (is_bootstrap and any(len(np.unique(train)) < len(train) for train, _ in splits)):
-        return Plan("folds", splits, len(splits), units, np.arange(n))
+        history = history * np.uint64(1_000_003) + counts.astype(np.uint64)
+    count = check_count("The number of splits in cv", len(splits), 2, MAX_RESAMPLES)
+    if all(np.array_equal(splits[0][1], test) for _, test in splits):
+        return Plan("fixed", splits, count, units, np.flatnonzero(trained), splits[0][1])
+    if not (has_copies and covers):
+        return Plan("folds", splits, count, units, np.arange(n))
     if units.groups is None:
-        # Rows that are always drawn together are a group, and our own folds must not part them.
-        together = as_codes("cv", np.unpackbits(np.array(tested[:64]), axis=1, count=n).T)
-        if together.max() + 1 < n:
+        # Rows that are always drawn together are a group, and our own folds must not part
+        # them. By chance, two rows have the same count in 31% of resamples.
+        together = as_codes("cv", history)
+        if n - 1 - together.max() > 5 * n * n * 0.31**count:
             units = Units(n, together)
-    return Plan("oob", splits, len(splits), units, np.arange(n))
+    return Plan("oob", splits, count, units, np.arange(n))
 
 
 def _as_rows(indices: Any, n: int) -> Array:
