@@ -161,7 +161,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             params=params,
             random_state=self.random_state,
         )
-        whole, output = study.fit_whole(call)
+        whole, output = study.fit_whole(call, y)
         if call == "fit_transform" and study.plan.balance:
             output = whole.transform(X)  # the fit saw extra copies of some rows
         inspector = Inspector(whole, study, self.store_estimators)

@@ -107,7 +107,7 @@ class Automatic:
         assert metric.kernel
         small = metric.kernel(cells)
         assert isinstance(small, Confusion)
-        rows, effect = counts[small.evidence()].sum(), 1.0
+        rows, effect = counts[small.evidence()].sum() or 1.0, 1.0
         if sample is not None:
             units = effective_units(kernel, self.resampler.scheme, self.resampler.base)
             independent = float(small.gradient(counts) ** 2 @ counts)

@@ -12,7 +12,7 @@ from scipy import sparse
 from skboot._metrics.function import Function
 from skboot._metrics.kernel import Kernel, SumKernel, evaluate
 from skboot._metrics.target import Cases
-from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._sampling.batches import batch_size, in_batches
 from skboot._sampling.jackknife import jackknife
 from skboot._sampling.schemes import Units
 from skboot._sampling.seeds import INFERENCE, RESAMPLES, stream
@@ -56,10 +56,10 @@ class Resampler:
     scheme: Units
     weights: Array | None
     cells: Array | None = None
-    pivots: list[Kernel] = field(default_factory=list)
+    pivots: list[SumKernel] = field(default_factory=list)
 
     @cached_property
-    def _by_unit(self) -> dict[int, Kernel]:
+    def _by_unit(self) -> dict[int, SumKernel]:
         """Sum kernels with weights and groups folded in, so that a resample costs one product."""
         scheme, folded = self.scheme, {}
         features: dict[int, Any] = {}
@@ -83,11 +83,31 @@ class Resampler:
             return self.cells.astype(float)
         return np.ones(self.scheme.n_rows) if self.weights is None else self.weights
 
+    def _prepare(self) -> None:
+        """Stack a few thin feature tables: one product costs about as much as each alone."""
+        self._summed = [*self._by_unit.values(), *self.pivots]
+        tables = {id(kernel.features): kernel.features for kernel in self._summed}
+        heights = [table.shape[0] for table in tables.values()]
+        self._stack = (
+            np.vstack(list(tables.values())) if len(tables) > 1 and sum(heights) <= 8 else None
+        )
+        ends = np.cumsum(heights).tolist()
+        self._spans = {
+            key: slice(end - h, end) for key, h, end in zip(tables, heights, ends, strict=True)
+        }
+
+    def _sums(self, counts: Array) -> Array:
+        if self._stack is None:
+            return evaluate(self._summed, counts)
+        sums = self._stack @ counts.astype(float).T
+        return np.array(
+            [kernel.finish(sums[self._spans[id(kernel.features)]]) for kernel in self._summed]
+        )
+
     def _score(self, counts: Array) -> Array:
         by_unit, k = self._by_unit, len(self.kernels)
         scores = np.empty((k + len(self.pivots), len(counts)))
-        summed = [*by_unit, *range(k, len(scores))]
-        scores[summed] = evaluate([*by_unit.values(), *self.pivots], counts)
+        scores[[*by_unit, *range(k, len(scores))]] = self._sums(counts)
         if len(by_unit) < k:
             rows = self.scheme.per_row(counts)
             rows = rows if self.weights is None else rows * self.weights
@@ -114,12 +134,14 @@ class Resampler:
 
     def draw(self, count: int, seed: int, n_jobs: int | None) -> Array:
         """Scores of shape (kernels + pivots, count)."""
-        size = max(1, CACHE_CELLS // len(self.base))
+        self._prepare()
+        size = batch_size(len(self.base))
         compiled = not any(isinstance(kernel, Function) for kernel in self.kernels)
         size = size if compiled else min(size, 20)
         return in_batches(self._batch, count, size, (seed, RESAMPLES), n_jobs, compiled)
 
     def jackknife(self, seed: int) -> Array:
+        self._prepare()
         return jackknife(self._score_units, self.scheme, stream(seed, INFERENCE))
 
     def _score_units(self, counts: Array) -> Array:

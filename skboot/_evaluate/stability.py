@@ -23,7 +23,8 @@ from skboot._typing import Array
 def response(estimator: Any, X: Any, classes: Array | None) -> Array:
     """A model's numeric predictions: one column a class, where there are classes."""
     if classes is None:
-        return np.asarray(estimator.predict(X), dtype=float)
+        values = np.asarray(estimator.predict(X), dtype=float)
+        return values[:, 0] if values.shape[1:] == (1,) else values
     if not hasattr(estimator, "predict_proba"):
         return (np.asarray(estimator.predict(X)).reshape(-1, 1) == classes).astype(float)
     own = estimator.predict_proba(X)

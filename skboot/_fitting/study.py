@@ -193,10 +193,13 @@ class Study:
     def _final_seed(self) -> int:
         return int(stream(self.seed, ESTIMATORS, 1).integers(2**30))
 
-    def fit_whole(self, method: str) -> tuple[Any, Any]:
+    def fit_whole(self, method: str, y: Any) -> tuple[Any, Any]:
         """The first model fitted on all rows, and what ``method`` returned."""
         rows = self._final_rows(np.arange(self.job.data.n))
-        return self.job.models[0].fit(self.job.data, rows, self._final_seed, method)
+        data = self.job.data
+        if len(getattr(y, "shape", ())) == 2:  # a single column stays one, as in a plain fit
+            data = replace(data, y=y)
+        return self.job.models[0].fit(data, rows, self._final_seed, method)
 
     def _tasks(self, n_folds: int, final: bool, whole: Any) -> Iterator[Task]:
         plan, job = self.plan, self.job

@@ -1,7 +1,5 @@
 """Efron and Tibshirani's corrections of a score taken on the training rows."""
 
-import math
-
 
 def point632(apparent: float, out_of_bag: float) -> float:
     return 0.368 * apparent + 0.632 * out_of_bag
@@ -14,7 +12,7 @@ def point632_plus(
     sign = 1 if is_loss else -1
     room = sign * (no_information - apparent)
     gap = min(sign * (out_of_bag - apparent), room)
-    if math.isnan(room) or gap <= 0:
+    if not (room > 0 and gap > 0):
         return point632(apparent, out_of_bag)
     rate = gap / room
     return point632(apparent, out_of_bag) + sign * gap * 0.368 * 0.632 * rate / (1 - 0.368 * rate)

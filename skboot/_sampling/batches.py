@@ -3,10 +3,13 @@
 import multiprocessing
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from skboot._progress import progress
 from skboot._sampling.seeds import stream
@@ -16,11 +19,21 @@ CACHE_CELLS = 2**17  # counts in a batch: few enough to stay in the processor's 
 Work = Callable[[np.random.Generator, int], Array]
 
 
+def batch_size(n: int) -> int:
+    """Resamples in a batch. Threads need long NumPy calls, or they queue for the interpreter."""
+    return max(1, CACHE_CELLS * (1 if n < 5000 else 4) // n)
+
+
 def worth_processes(seconds: float) -> bool:
     """Whether worker processes would finish this much work sooner than this process alone."""
     if type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend":
         return True  # the user chose a back end
     return seconds > (0.2 if multiprocessing.active_children() else 3)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _run(work: Work, key: tuple[int, ...], sizes: list[tuple[int, int]]) -> Array:
@@ -37,6 +50,10 @@ def in_batches(
     uses every core unless ``n_jobs`` says otherwise.
     """
     sizes = list(enumerate(min(size, total - start) for start in range(0, total, size)))
+    if len(sizes) > 1:
+        # Freeing one large block makes glibc keep freed memory. Otherwise every batch
+        # faults its pages in anew, which more than doubles the time.
+        np.empty(2**24, np.uint8)
     start = time.perf_counter()
     parts = [_run(work, key, sizes[:1])]
     each, rest = time.perf_counter() - start, sizes[1:]
@@ -44,7 +61,7 @@ def in_batches(
     if not rest:
         return parts[0]
     workers = 1
-    if left > 0.03 if threads else worth_processes(left):
+    if left > 0.01 if threads else worth_processes(left):
         n_jobs = -1 if threads and n_jobs is None else n_jobs
         workers = joblib.effective_n_jobs(n_jobs)
     # Short shares keep the progress bar and Ctrl-C responsive.
@@ -53,7 +70,9 @@ def in_batches(
     with progress(count) as counted:
         if workers == 1:
             parts += [_run(work, key, share) for share in counted(shares)]
+        elif threads:  # joblib polls for results every 10 ms, which is long for these jobs
+            with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+                parts += counted(pool.map(partial(_run, work, key), shares))
         else:
-            parallel = Parallel(n_jobs, require="sharedmem" if threads else None)
-            parts += parallel(delayed(_run)(work, key, share) for share in counted(shares))
+            parts += Parallel(n_jobs)(delayed(_run)(work, key, share) for share in counted(shares))
     return np.hstack(parts)

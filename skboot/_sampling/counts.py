@@ -29,7 +29,7 @@ def uniform_counts(rng: np.random.Generator, batch: int, n: int) -> Array:
         np.greater(raw, min(round(below * 2**16), 2**16) - 1, out=above)
         counts += above.view(np.uint8)
     table = counts.reshape(batch, n)
-    missing = n - table.sum(axis=1, dtype=np.uint32).astype(np.intp)
+    missing = n - table.sum(axis=1, dtype=np.uint16 if n < 60_000 else np.uint32).astype(np.intp)
     table[missing < 0] = 0
     missing[missing < 0] = n
     extra = np.arange(0, batch * n, n).repeat(missing)

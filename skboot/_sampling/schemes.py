@@ -1,5 +1,6 @@
 """Resampling schemes. A unit is what one draw picks: a row, or a whole group."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -87,7 +88,9 @@ class Units:
         if self.groups is None:
             return units
         order, starts, lengths = self._members
-        return order[runs(starts[units], lengths[units])]
+        lengths = lengths[units]
+        shifts = (starts[units] - lengths.cumsum() + lengths).repeat(lengths)
+        return order[shifts + np.arange(len(shifts))]
 
     def per_row(self, values: Array) -> Array:
         return values if self.groups is None else values.take(self.groups, axis=-1)
@@ -124,27 +127,36 @@ class Blocks(Units):
         return max(1 - (2 * self.size - 1) / self.n_rows, 0.5)
 
     def indices(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
-        n, size = self.n_rows, round(self.size)
-        if self.kind == "stationary":
-            cut = rng.random(batch * n, dtype=np.float32) < 1 / self.size
-            cut[::n] = True
-        else:
-            cut = np.tile(np.arange(n) % size == 0, batch)
-        cuts = np.append(np.flatnonzero(cut), batch * n)
-        starts = rng.integers(n - size + 1 if self.kind == "moving" else n, size=len(cuts) - 1)
-        rows = runs(starts, cuts[1:] - cuts[:-1])
-        np.subtract(rows, n, out=rows, where=rows >= n)
-        return rows.reshape(batch, n)
+        n, cuts = self.n_rows, self._cuts(rng, batch)
+        firsts, lengths = cuts[:-1], cuts[1:] - cuts[:-1]
+        choices = n - round(self.size) + 1 if self.kind == "moving" else n
+        starts = rng.integers(choices, size=len(firsts))
+        # Each row is the one before plus 1, except where a block starts or wraps around.
+        ends, steps = starts + lengths - 1, np.ones(batch * n, np.intp)
+        wrapped = (ends >= n).nonzero()[0]
+        ends[wrapped] -= n
+        steps[firsts[wrapped] + n - starts[wrapped]] = 1 - n
+        starts[1:] -= ends[:-1]
+        steps[firsts] = starts
+        return steps.cumsum(out=steps).reshape(batch, n)
+
+    def _cuts(self, rng: np.random.Generator, batch: int) -> Array:
+        """Where blocks start in the batch's resamples laid end to end, and where the last ends."""
+        n, total = self.n_rows, batch * self.n_rows
+        if self.kind != "stationary" or self.size == 1:
+            own = np.arange(0, n, round(self.size))
+            return np.append(np.arange(0, total, n)[:, None] + own, total)
+        cut, reached = np.zeros(total + 1, bool), 0
+        cut[::n] = True
+        while reached < total:  # geometric lengths have no memory, so a block may be cut short
+            waits = rng.standard_exponential(int(1.05 * total / self.size) + 10)
+            lengths = (waits * (-1 / math.log1p(-1 / self.size))).astype(np.intp) + 1
+            places = lengths.cumsum() + reached
+            cut[places[: places.searchsorted(total)]], reached = True, places[-1]
+        return cut.nonzero()[0]
 
     def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
         return tally(self.indices(rng, batch), self.n_rows)
-
-
-def runs(starts: Array, lengths: Array) -> Array:
-    """``start, start + 1, ...`` for each run, joined."""
-    joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
-    joined += np.arange(len(joined))
-    return joined
 
 
 def make_blocks(n: int, block_size: Any, series: Any, kind: str = "stationary") -> Blocks:
@@ -165,7 +177,8 @@ def make_scheme(n: int, groups: Any, strata: Any, block_size: Any, series: Any) 
     scheme = Units(n, None if groups is None else as_codes("groups", groups))
     if scheme.n_units < 2:
         raise ValueError(f"The bootstrap needs at least 2 {scheme.noun}, got {scheme.n_units}.")
-    warn_if_few(scheme.n_units if groups is not None else max(n, 10), scheme.noun)
+    if groups is not None:
+        warn_if_few(scheme.n_units, scheme.noun)
     if block_size is not None:
         if groups is not None or strata is not None:
             raise ValueError(

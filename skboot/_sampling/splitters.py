@@ -131,7 +131,7 @@ class BootstrapSplit(BaseBootstrapSplit):
         self, units: Units, pool: Units, held: Array | None, draws: Array | None
     ) -> Iterator[Split]:
         rng = stream(self._seed, SPLITS)
-        batch = min(max(1, 2**16 // pool.n_units), 50)
+        batch = _batch_size(pool.n_units)
         for start in range(0, self.n_splits, batch):
             table = pool.counts(rng, batch, draws).astype(np.intp, copy=False)
             if held is None:
@@ -329,10 +329,18 @@ class BlockBootstrapSplit(BaseBootstrapSplit):
     def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[Split]:
         end, start = self._layout(n)
         blocks, rng = self._blocks(end, X, y), stream(self._seed, SPLITS)
-        order = np.unique if self.unique else np.sort
-        return (
-            (order(blocks.indices(rng, 1)[0]), np.arange(start, n)) for _ in range(self.n_splits)
+        batch, test = _batch_size(end), np.arange(start, n)
+        drawn = (
+            train
+            for first in range(0, self.n_splits, batch)
+            for train in np.sort(blocks.indices(rng, batch))[: self.n_splits - first]
         )
+        return ((np.unique(train) if self.unique else train, test.copy()) for train in drawn)
+
+
+def _batch_size(n: int) -> int:
+    """Independent of n_splits, so that more splits extend the same sequence."""
+    return min(max(1, 2**16 // n), 50)
 
 
 def _series(X: Any, y: Any, n: int) -> Array:
@@ -344,5 +352,5 @@ def _series(X: Any, y: Any, n: int) -> Array:
     if values.ndim == 1 and not is_continuous(values):
         codes = as_codes("y", values)
         if values.dtype.kind not in "iuf" or codes.max() < 20:  # labels have no order
-            return (codes[:, None] == np.arange(20)).astype(float)
+            return (codes[:, None] == np.arange(codes.max() + 1)[:20]).astype(float)
     return as_numbers("y", values)
