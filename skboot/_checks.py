@@ -12,6 +12,7 @@ import numpy as np
 
 MAX_RESAMPLES = 1_000_000
 FEW_UNITS = 10
+_LIBRARIES = ("skboot.", "sklearn.", "joblib.")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,7 +30,7 @@ def warn(message: str) -> None:
         pending.append(message)
         return
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(("skboot.", "sklearn.")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, BootstrapWarning, stacklevel=level)
 

@@ -3,21 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from skboot._arrays import as_array, as_weights
-from skboot._checks import check_level, public
+from skboot._arrays import as_array, as_numbers
+from skboot._checks import check_level, public, warn
 from skboot._evaluate.scores import adjusted_means, design_of, design_of_splits, from_scores
 from skboot._fitting.scoring import call_scorer, find_target, respond, wanted_by
 from skboot._inference.contrasts import merit
-from skboot._metrics.kernel import evaluate
+from skboot._metrics.kernel import Kernels
 from skboot._metrics.names import adapt, parse
 from skboot._metrics.table import Metric
-from skboot._metrics.target import Cases
+from skboot._metrics.target import Cases, Target
 from skboot._results.assemble import Findings
 from skboot._typing import Array
 
@@ -70,32 +69,35 @@ class BootstrapScorer:
         self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any
     ) -> float | dict[str, float]:
         """A fitted estimator's score; a dict of scores if ``scoring`` is a list or a dict."""
-        values, weights = None if y is None else as_array("y", y), as_weights(sample_weight)
+        values = None if y is None else as_array("y", y)
+        weights = None if sample_weight is None else as_numbers("sample_weight", sample_weight)
         known = getattr(estimator, "classes_", None)
-        labels = [known] if isinstance(known, np.ndarray) and known.ndim == 1 else []
-        labels = [as_array("classes_", each) for each in labels]
+        labels = [as_array("classes_", known)] if getattr(known, "ndim", 0) == 1 else []
         target = find_target(estimator, values, *labels, pos_label=self.pos_label)
         metrics = [adapt(metric, target) for metric in self._metrics]
-        scores = np.full(len(metrics), np.nan)
-        if wanted := wanted_by(metrics):
-            assert values is not None
-            cases = Cases(target, target.encode(values), respond(estimator, X, target, wanted))
-            with np.errstate(all="ignore"):
-                kernels = {i: m.kernel(cases) for i, m in enumerate(metrics) if m.kernel}
-                row = np.ones(len(values)) if weights is None else weights
-                scores[list(kernels)] = evaluate(list(kernels.values()), row[None])[:, 0]
-        for i, metric in enumerate(metrics):
-            if metric.scorer:
-                own = _requested(metric, params)
-                try:
-                    scores[i] = call_scorer(metric, estimator, X, y, sample_weight=weights, **own)
-                except ValueError:
-                    if not self._several:
-                        raise  # scikit-learn reports this well, but a dict it would corrupt
-        signed = {
-            m.name: float(-s if m.is_loss else s) for m, s in zip(metrics, scores, strict=True)
-        }
-        return signed if self._several else signed[metrics[0].name]
+
+        def score(together: list[Metric]) -> dict[str, float]:
+            try:
+                if together[0].scorer:
+                    own = {**_requested(together[0], params), "sample_weight": weights}
+                    found = [call_scorer(together[0], estimator, X, y, **own)]
+                else:
+                    found = _kernel_scores(together, estimator, X, values, weights, target)
+            except Exception as error:
+                if not self._several:
+                    raise
+                # An error here would corrupt scikit-learn's results for every metric.
+                if len(together) > 1:
+                    return {k: v for metric in together for k, v in score([metric]).items()}
+                warn(f"{together[0].name!r} is NaN on a split, where it raised {error!r:.300}")
+                found = [np.nan]
+            return {m.name: -s if m.is_loss else s for m, s in zip(together, found, strict=True)}
+
+        parts = [[m for m in metrics if m.kernel], *([m] for m in metrics if m.scorer)]
+        scores = {name: s for part in parts if part for name, s in score(part).items()}
+        if self._several:
+            return {metric.name: scores[metric.name] for metric in metrics}
+        return scores[metrics[0].name]
 
     def _accept_sample_weight(self) -> bool:
         return True  # searches ask this of each scorer in a dict
@@ -129,12 +131,8 @@ class BootstrapScorer:
             pattern = re.compile(rf"split\d+_test_{re.escape(str(name))}")
             found = [results[key] for key in keys if pattern.fullmatch(key)]
             if found or f"test_{name}" in keys:
-                table = (
-                    np.array(found, float).T
-                    if found
-                    else np.array([results[f"test_{name}"]], float)
-                )
-                table = np.where(np.isfinite(table), table, np.nan)
+                table = np.array(found or results[f"test_{name}"], float).T
+                table = np.atleast_2d(np.where(np.isfinite(table), table, np.nan))
                 return np.abs(table) if metric.is_loss else table
         raise ValueError(
             f"The results hold no scores for {metric.name!r}, only {keys[:8]}. "
@@ -181,6 +179,11 @@ class BootstrapScorer:
                 raise ValueError(f"This {type(results).__name__} has no cv_results_. Fit it first.")
             if cv is None:
                 cv = results.n_splits_ if results.cv is None else results.cv
+            if results.refit is True and np.isnan(results.best_score_):
+                warn(
+                    "Some splits have no score, so the search refitted its first candidate and "
+                    "not the best. Pass refit=scorer.best_index, and fit again."
+                )
             results = results.cv_results_
         tables = [self._table(results, metric) for metric in self._metrics]
         count = tables[0].shape[1]
@@ -198,15 +201,21 @@ class BootstrapScorer:
             )
         else:
             design = design_of(cv, count, n_samples)
-        each = []
-        for metric, table in zip(self._metrics, tables, strict=True):
-            if metric.base == "brier_score" and np.nanmax(table, initial=0) > 0.5:
-                metric = replace(metric, high=2)  # it may be the multiclass score
-            each.append(from_scores(metric, table, design, 0))
+        scored = zip(self._metrics, tables, strict=True)
+        each = [from_scores(metric.holding(table), table, design, 0) for metric, table in scored]
         findings = Findings(each, design.description, [])
         if "params" in named:
             return findings.comparison(_candidate_names(named["params"]), self.confidence_level)
         return findings.report(self.confidence_level)
+
+
+def _kernel_scores(
+    metrics: list[Metric], estimator: Any, X: Any, y: Any, weights: Array | None, target: Target
+) -> list[float]:
+    cases = Cases(target, target.encode(y), respond(estimator, X, target, wanted_by(metrics)))
+    with np.errstate(all="ignore"):
+        kernels = Kernels([metric.kernel(cases) for metric in metrics if metric.kernel])
+        return kernels(np.ones((1, len(y))) if weights is None else weights[None])[:, 0].tolist()
 
 
 def _requests(metric: Metric) -> dict[str, Any]:

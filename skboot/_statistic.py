@@ -1,8 +1,10 @@
 """The bootstrap for any statistic."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
@@ -28,7 +30,7 @@ class _Statistic:
     def __post_init__(self) -> None:
         # Copies, since a statistic may sort or scale its argument in place.
         value = self.function(*(take(a, np.arange(self.scheme.n_rows)) for a in self.arrays))
-        self.keys = list(value.keys()) if hasattr(value, "keys") else None
+        self.keys = list(value.keys()) if hasattr(value, "keys") and np.ndim(value) < 2 else None
         self.shape = () if self.keys else np.shape(value)
         try:
             self.values = np.array(self._listed(value), dtype=float).ravel()
@@ -94,13 +96,17 @@ def _simulator(distribution: Any, arrays: tuple[Any, ...]) -> Callable[..., Any]
                 "distribution must be a SciPy distribution, such as scipy.stats.gamma, or a "
                 f"function of a random generator that returns a data set; got {distribution!r}."
             )
-        return distribution
-    if len(arrays) > 1 or np.ndim(arrays[0]) != 1 or not hasattr(distribution, "fit"):
+        required = [p for p in signature(distribution).parameters.values() if p.default is p.empty]
+        data = arrays if len(arrays) > 1 else arrays[0]
+        return partial(distribution, deepcopy(data)) if len(required) == 2 else distribution
+    frozen = hasattr(distribution, "dist")
+    if len(arrays) > 1 or np.ndim(arrays[0]) != 1 or not (frozen or hasattr(distribution, "fit")):
         raise ValueError(
             "distribution must be a continuous SciPy family that can be fitted to one vector, "
             "such as scipy.stats.norm. Otherwise pass a function: lambda rng: a new data set."
         )
-    return partial(_sample, distribution(*distribution.fit(arrays[0])), len(arrays[0]))
+    fitted = distribution if frozen else distribution(*distribution.fit(arrays[0]))
+    return partial(_sample, fitted, len(arrays[0]))
 
 
 def _sample(fitted: Any, n: int, rng: np.random.Generator) -> Array:
@@ -144,7 +150,8 @@ def bootstrap_statistic(
         As in :func:`bootstrap_predictions`.
     distribution : SciPy distribution or callable, optional
         Makes this a parametric bootstrap. A family such as ``scipy.stats.gamma`` is fitted to
-        the data; a function takes a ``numpy.random.Generator`` and returns a new data set.
+        the data; a frozen one is taken as already fitted. A function ``f(rng)`` or
+        ``f(data, rng)`` gets a ``numpy.random.Generator`` and returns a new data set.
     n_resamples : int, default=2000
     method : {"auto", "percentile", "basic", "normal", "logit", "bca"}, default="auto"
         "auto" is BCa, widened for few rows or groups; for blocks, percentiles widened alike.

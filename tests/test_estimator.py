@@ -39,7 +39,7 @@ def test_scikit_learn_checks(estimator, check):
 
 
 class Counted(Ridge):
-    alive = weakref.WeakSet()
+    alive = weakref.WeakSet()  # noqa: RUF012
     fits = 0
 
     def fit(self, X, y):

@@ -29,7 +29,10 @@ def test_imports_point_one_way(stage):
 
 
 def test_extras_are_imported_on_use():
-    code = "import sys; sys.modules.update(pandas=None, matplotlib=None, tqdm=None); import skboot; print(skboot.bootstrap_predictions([0, 1], [0, 1]))"
+    code = (
+        "import sys; sys.modules.update(pandas=None, matplotlib=None, tqdm=None)\n"
+        "import skboot; print(skboot.bootstrap_predictions([0, 1], [0, 1]))"
+    )
     assert "accuracy" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
@@ -80,3 +83,9 @@ def test_examples(name, expected, capsys):
     runpy.run_path(str(ROOT / "docs" / "examples" / f"{name}.py"))
     printed = capsys.readouterr().out
     assert [text for text in expected if text not in printed] == []
+
+
+def test_the_picture_in_the_readme_can_be_drawn():
+    names = runpy.run_path(str(ROOT / "docs" / "examples" / "figure.py"))
+    assert len(names["axes"][1].get_yticks()) == 10
+    plt.close("all")

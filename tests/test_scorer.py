@@ -140,3 +140,27 @@ def test_many_candidates_print_briefly(rng):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_failing_metric_spares_the_others(binary):
+    def moody(model, X, y):
+        return 1 / (len(y) % 2)
+
+    scorer = BootstrapScorer({"moody": moody, "accuracy": "accuracy"})
+    with pytest.warns(BootstrapWarning, match="'moody' is NaN on a split"):
+        results = ms.cross_validate(GaussianNB(), *binary, cv=CV, scoring=scorer)
+    assert 0 < np.isnan(results["test_moody"]).sum() < 20
+    assert np.isfinite(results["test_accuracy"]).all()
+
+
+def test_routing_reaches_a_wrapped_scorer(binary):
+    def cost(y, label, price):
+        return np.mean(price)
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = BootstrapScorer(
+            {"cost": make_scorer(cost).set_score_request(price=True), "f1": "f1"}
+        )
+        params = {"price": np.full(120, 7)}
+        results = ms.cross_validate(GaussianNB(), *binary, cv=2, scoring=scorer, params=params)
+    assert list(results["test_cost"]) == [7, 7]

@@ -78,7 +78,15 @@ def test_blocks_keep_order_and_dependence(rng):
     assert report[1].distribution.mean() > 0.6
 
 
-@pytest.mark.parametrize("distribution", [stats.norm, lambda rng: rng.normal(size=400)])
+@pytest.mark.parametrize(
+    "distribution",
+    [
+        stats.norm,
+        stats.norm(0, 1),
+        lambda rng: rng.normal(size=400),
+        lambda x, rng: rng.normal(size=len(x)),
+    ],
+)
 def test_parametric(distribution, rng):
     found = bootstrap_statistic(
         rng.normal(size=400), np.mean, distribution=distribution, random_state=0
@@ -114,7 +122,7 @@ def test_a_statistic_cannot_change_the_data():
             {"groups": np.arange(20) // 2, "strata": np.arange(20) % 2},
             "vary within",
         ),
-        (range(20), np.mean, {"distribution": stats.norm(0, 1)}, "can be fitted"),
+        (range(20), np.mean, {"distribution": stats.poisson}, "can be fitted"),
     ],
 )
 def test_bad_input(data, statistic, options, message):

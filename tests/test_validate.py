@@ -40,7 +40,7 @@ METHODS = ["auto", "percentile", ".632", ".632+", "optimism"]
 class Spy(ClassifierMixin, BaseEstimator):
     """Column 0 identifies a unit. Being asked about one that it was trained on is a leak."""
 
-    leaks, sizes = [], []  # noqa: RUF012
+    leaks, sizes = [], []
 
     def __init__(self, option=0):
         self.option = option
@@ -384,3 +384,11 @@ def test_bad_input_is_refused_before_any_fit(options, message, binary):
     with pytest.raises(ValueError, match=message):
         bootstrap_validate(Spy(), *binary, **options)
     assert not Spy.sizes
+
+
+def test_a_range_guessed_from_a_name_gives_way_to_the_scores(binary):
+    def f1_score(y, label):
+        return 100 * np.mean(y == label)
+
+    found = bootstrap_validate(GaussianNB(), *binary, scoring=make_scorer(f1_score), cv=10)
+    assert 50 < found["f1_score"].low < found["f1_score"].high < 100

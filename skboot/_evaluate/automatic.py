@@ -103,7 +103,7 @@ class Automatic:
     def _confusion(
         self, metric: Metric, kernel: Confusion, value: float, count: int, sample: Sample | None
     ) -> tuple[str, Law]:
-        cells, counts, prior = self._cells()
+        cells, counts, _ = self._cells()
         assert metric.kernel
         small = metric.kernel(cells)
         assert isinstance(small, Confusion)

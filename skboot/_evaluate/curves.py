@@ -93,7 +93,8 @@ class Curves:
         observed = np.bincount(cell, weights, 2 * width)
         plain = scheme.is_plain and self.sample_weight is None
         n0, n1 = (weights[mask].sum() ** 2 / (weights[mask] ** 2).sum() for mask in masks)
-        band = RocBand(*rates(observed)[:, 0], sizes=(n0, n1))
+        fpr, tpr = rates(observed)[:, 0]
+        band = RocBand(fpr, tpr, (n0, n1))
         size = max(CACHE_CELLS // (2 * width if plain else max(len(cell), 2 * width)), 1)
         offsets = in_batches(work, self.n_resamples, size, (self.seed, RESAMPLES), None, True)
         inflation = t_quantile(self.z, scheme.df) / self.z / np.sqrt(scheme.shrinkage)
@@ -126,7 +127,7 @@ class Curves:
     def _share(self, rows: Array) -> tuple[float, float]:
         """The share of positives among some rows, and how many independent rows they are worth."""
         weights, scheme = self.weights * rows, self.scheme
-        share, count = np.average(self.y, weights=weights), np.count_nonzero(weights)
+        share, count = np.average(self.y, weights=weights), int(np.count_nonzero(weights))
         if scheme.is_plain and self.sample_weight is None:
             return share, count
         resampler = Resampler([Mean(self.y.astype(float))], scheme, weights)

@@ -57,8 +57,8 @@ class Repeat:
         return np.nan
 
     def _joined(self, method: str, folds: Sequence[Outcome]) -> Array | None:
-        target, parts = self.job.target, [fold.outputs.get(method) for fold in folds]
-        if any(part is None for part in parts):
+        target, parts = self.job.target, [f.outputs[method] for f in folds if method in f.outputs]
+        if len(parts) < len(folds):
             return None
         if target.kind == "multiclass" and method == "predict_proba":  # a fold may lack a class
             parts = [target.align(fold.outputs[method], fold.classes, 0.0) for fold in folds]

@@ -1,6 +1,5 @@
 """Check true values and predictions, and bootstrap them."""
 
-import inspect
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from skboot._evaluate.testset import evaluate_test_set
 from skboot._fitting.scoring import call_scorer
 from skboot._inference.classical import METHODS
 from skboot._metrics.function import Function
-from skboot._metrics.names import adapt, parse
+from skboot._metrics.names import adapt, check_weighted, parse
 from skboot._metrics.replay import replay
 from skboot._metrics.table import INF, Metric
 from skboot._metrics.target import Cases, Target, is_text
@@ -89,7 +88,7 @@ def find_target(y: Array, models: Sequence[Given], metrics: Any, pos_label: Any)
             )
     labels = [y, *(model.pred for model in models if model.pred is not None)]
     columns = max((m.score.shape[1] for m in models if np.ndim(m.score) == 2), default=0)
-    if columns > 2 and not is_text(y) and y.min() >= 0 and y.max() < columns:
+    if columns > 2 and not is_text(y) and y.min() == 0 and y.max() < columns:
         labels.append(np.arange(columns))  # a class may be absent from a small test set
     return Target.of_labels(*labels, pos_label=pos_label)
 
@@ -123,8 +122,9 @@ def read_cases(y: Array, model: Given, target: Target, metrics: Sequence[Metric]
             )
         if response == "proba" and not metric.base.startswith("roc") and not model.has_proba:
             raise ValueError(
-                f"{metric.name!r} needs probabilities, but {name} runs from {model.score.min():.4g} "
-                f"to {model.score.max():.4g}, or its rows do not sum to 1. Pass predict_proba(X)."
+                f"{metric.name!r} needs probabilities, but {name} runs from "
+                f"{model.score.min():.4g} to {model.score.max():.4g}, or its rows do not sum to 1. "
+                "Pass predict_proba(X)."
             )
         if not metric.kernel or response in responses:
             continue
@@ -160,8 +160,8 @@ def _call(
     classes = None if target.classes is None else np.sort(target.classes)
     if model.score is not None:
         score = model.score[rows]
-        if classes is not None and score.ndim == 1:
-            score = np.column_stack([1 - score, score])[:, np.argsort(target.classes)]
+        if target.classes is not None and score.ndim == 1:
+            score = np.column_stack([1 - score, score]).take(np.argsort(target.classes), axis=1)
         outputs["predict_proba"] = score
     if target.kind == "other":
         classes = np.arange(y.shape[1])
@@ -182,16 +182,6 @@ def _with_direction(metric: Metric, y: Array, model: Given, target: Target) -> M
                 return replace(metric, best=best)
         return replace(metric, best=-INF if metric.name.endswith(("loss", "error")) else INF)
     return metric
-
-
-def _check_weighted(metric: Metric) -> None:
-    assert metric.function
-    parameters = inspect.signature(metric.function).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
-        raise ValueError(
-            f"sample_weight was given, but {metric.name!r} cannot take it. Give the function a "
-            "sample_weight parameter."
-        )
 
 
 def row_losses(models: Sequence[Cases]) -> Array:
@@ -244,8 +234,8 @@ def evaluate_predictions(
         asked = parse("metrics", names)
     chosen = [adapt(metric, target) for metric in asked]
     for metric in chosen:
-        if metric.function and weights is not None:
-            _check_weighted(metric)
+        if weights is not None:
+            check_weighted(metric)
         if method == "logit" and metric.base and metric.high - metric.low == INF:
             raise ValueError(
                 f"method='logit' needs a metric with two bounds, which {metric.name!r} lacks. "

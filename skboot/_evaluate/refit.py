@@ -24,26 +24,34 @@ def _percentiles(metric: Metric, scores: Array, seed: int) -> Finding:
     return Finding(metric, estimates, contrasts)
 
 
+def _unpooled_note(out_of_bag: OutOfBag) -> str:
+    names = [
+        repr(metric.name)
+        for metric, centres in zip(out_of_bag.study.metrics, out_of_bag.centres, strict=False)
+        if metric.scorer and any(np.isnan(centre.repeats).all() for centre in centres)
+    ]
+    return bool(names) * (
+        f"For {', '.join(names)}, predictions cannot be pooled over folds, so the estimate is "
+        "the mean out-of-bag score, of models with fewer training rows."
+    )
+
+
 def evaluate_fits(study: Study, fits: list[Fits], n_jobs: int | None) -> Findings:
-    plan, metrics = study.plan, study.metrics
-    if not metrics:
-        return Findings(
-            [], "No scores: the estimator has no score method, and scoring is None.", []
-        )
+    plan, job, count = study.plan, study.job, len(study.metrics)
+    if not count:
+        return Findings([], "No scores: the estimator has no score method.", [])
     scores = np.array([[outcome.scores for outcome in each.resamples] for each in fits])
     scores = np.ascontiguousarray(scores.transpose(2, 0, 1))
-    notes = [study.job.target.note if any(metric.one_sided for metric in metrics) else ""]
+    job.metrics = [metric.holding(own) for metric, own in zip(job.metrics, scores, strict=True)]
+    scored = list(zip(study.metrics, scores, strict=False))
+    notes = [job.target.note if any(metric.one_sided for metric in study.metrics) else ""]
     if plan.kind == "folds":
-        tested, trained = np.sum(
-            [(len(each.test), each.n_train) for each in fits[0].resamples], axis=0
-        )
-        design = Design("folds", tested / trained)
-        each = [
-            from_scores(m, own, design, study.seed) for m, own in zip(metrics, scores, strict=True)
-        ]
+        sizes = np.sum([(len(each.test), each.n_train) for each in fits[0].resamples], axis=0)
+        design = Design("folds", sizes[0] / sizes[1])
+        each = [from_scores(metric, own, design, study.seed) for metric, own in scored]
         description = design.description
     elif study.method == "percentile":
-        each = [_percentiles(m, own, study.seed) for m, own in zip(metrics, scores, strict=True)]
+        each = [_percentiles(metric, own, study.seed) for metric, own in scored]
         description = Design(plan.kind).description
     elif plan.kind == "fixed":
         each = evaluate_fixed(study, fits, scores, n_jobs)
@@ -53,21 +61,12 @@ def evaluate_fits(study: Study, fits: list[Fits], n_jobs: int | None) -> Finding
         )
     else:
         out_of_bag = OutOfBag(study, fits, scores)
-        each = [out_of_bag.finding(m) for m in range(len(metrics))]
+        each = [out_of_bag.finding(m) for m in range(count)]
         description = (
             f"Score on new data of the model trained on all {plan.units.description} "
             f"({plan.n_splits:,} resamples)."
         )
-        pairs = [
-            (m, c) for m, centres in zip(metrics, out_of_bag.centres, strict=False) for c in centres
-        ]
-        if unpooled := {repr(m.name) for m, c in pairs if m.scorer and np.isnan(c.repeats).all()}:
-            notes.append(
-                f"For {', '.join(sorted(unpooled))}, predictions cannot be pooled over folds, so the "
-                "estimate is the mean out-of-bag score, of models with fewer training rows."
-            )
+        notes.append(_unpooled_note(out_of_bag))
     if study.protected and not study.cross_validated and plan.kind != "folds":
-        notes.append(
-            "Fitted on distinct rows, since copies would leak into the estimator's own splits."
-        )
+        notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
     return Findings(each, description, notes, [len(each.errors) for each in fits])

@@ -1,16 +1,16 @@
 """Score kernels on resamples of a test set."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from skboot._metrics.function import Function
-from skboot._metrics.kernel import Kernel, SumKernel, evaluate
+from skboot._metrics.kernel import Kernel, Kernels, SumKernel
 from skboot._metrics.target import Cases
 from skboot._sampling.batches import batch_size, in_batches
 from skboot._sampling.jackknife import jackknife
@@ -24,16 +24,18 @@ def merge_cells(models: Sequence[Cases], weights: Array | None) -> tuple[list[Ca
     target = models[0].target
     assert target.classes is not None
     k, columns = len(target.classes), [models[0].y, *(m.responses["label"] for m in models)]
-    if k ** len(columns) <= 2**16:
-        cell = columns[0].astype(np.uint16)
-        for column in columns[1:]:
-            cell = cell * np.uint16(k) + column.astype(np.uint16)
-        totals = np.bincount(cell, weights)
-        used = totals.nonzero()[0]
-        merged, totals = np.array(np.unravel_index(used, (k,) * len(columns))), totals[used]
-    else:
+    if k ** len(columns) > 2**31:
         merged, cell = np.unique(np.array(columns), axis=1, return_inverse=True)
         totals = np.bincount(cell.ravel(), weights)
+    else:
+        few = k ** len(columns) <= 2**16
+        cell = columns[0].astype(np.uint16 if few else np.int64)
+        for column in columns[1:]:
+            cell = cell * k + column.astype(cell.dtype)
+        codes, cell = (np.arange(k ** len(columns)), cell) if few else np.unique_inverse(cell)
+        totals = np.bincount(cell, weights)
+        used = totals.nonzero()[0]
+        merged, totals = np.array(np.unravel_index(codes[used], (k,) * len(columns))), totals[used]
     return [Cases(target, merged[0], {"label": labels}) for labels in merged[1:]], totals
 
 
@@ -56,7 +58,6 @@ class Resampler:
     scheme: Units
     weights: Array | None
     cells: Array | None = None
-    pivots: list[SumKernel] = field(default_factory=list)
 
     @cached_property
     def _by_unit(self) -> dict[int, SumKernel]:
@@ -74,7 +75,7 @@ class Resampler:
                         features[key] = kernel.features @ fold
                 folded[i] = kernel = copy.copy(kernel)
                 kernel.features = features[key]
-        return dict(folded)
+        return folded
 
     @cached_property
     def base(self) -> Array:
@@ -83,31 +84,13 @@ class Resampler:
             return self.cells.astype(float)
         return np.ones(self.scheme.n_rows) if self.weights is None else self.weights
 
-    def _prepare(self) -> None:
-        """Stack a few thin feature tables: one product costs about as much as each alone."""
-        self._summed = [*self._by_unit.values(), *self.pivots]
-        tables = {id(kernel.features): kernel.features for kernel in self._summed}
-        heights = [table.shape[0] for table in tables.values()]
-        self._stack = (
-            np.vstack(list(tables.values())) if len(tables) > 1 and sum(heights) <= 8 else None
-        )
-        ends = np.cumsum(heights).tolist()
-        self._spans = {
-            key: slice(end - h, end) for key, h, end in zip(tables, heights, ends, strict=True)
-        }
+    def _scorer(self, pivots: Sequence[Kernel] = ()) -> Callable[[Array], Array]:
+        return partial(self._score, Kernels([*self._by_unit.values(), *pivots], reused=True))
 
-    def _sums(self, counts: Array) -> Array:
-        if self._stack is None:
-            return evaluate(self._summed, counts)
-        sums = self._stack @ counts.astype(float).T
-        return np.array(
-            [kernel.finish(sums[self._spans[id(kernel.features)]]) for kernel in self._summed]
-        )
-
-    def _score(self, counts: Array) -> Array:
+    def _score(self, summed: Kernels, counts: Array) -> Array:
         by_unit, k = self._by_unit, len(self.kernels)
-        scores = np.empty((k + len(self.pivots), len(counts)))
-        scores[[*by_unit, *range(k, len(scores))]] = self._sums(counts)
+        scores = np.empty((k + len(summed.kernels) - len(by_unit), len(counts)))
+        scores[[*by_unit, *range(k, len(scores))]] = summed(counts)
         if len(by_unit) < k:
             rows = self.scheme.per_row(counts)
             rows = rows if self.weights is None else rows * self.weights
@@ -124,29 +107,32 @@ class Resampler:
     def influence(self, kernel: Kernel) -> Array:
         gradient = kernel.gradient(self.base)
         assert gradient is not None
-        return self.scheme.centre(self.scheme.per_unit(np.nan_to_num(gradient) * self.base))
+        return self.scheme.centre(
+            self.scheme.per_unit(np.where(np.isfinite(gradient), gradient, 0) * self.base)
+        )
 
-    def _batch(self, rng: np.random.Generator, size: int) -> Array:
+    def _batch(self, score: Callable[[Array], Array], rng: np.random.Generator, size: int) -> Array:
         if self.cells is None:
-            return self._score(self.scheme.counts(rng, size))
+            return score(self.scheme.counts(rng, size))
         n = self.scheme.n_rows
-        return self._score(rng.multinomial(n, self.cells / n, size))
+        return score(rng.multinomial(n, self.cells / n, size))
 
-    def draw(self, count: int, seed: int, n_jobs: int | None) -> Array:
-        """Scores of shape (kernels + pivots, count)."""
-        self._prepare()
-        size = batch_size(len(self.base))
+    def draw(
+        self, count: int, seed: int, n_jobs: int | None, studentized: Sequence[int] = ()
+    ) -> Array:
+        """Each kernel's scores on ``count`` resamples, then the pivots of the ``studentized``."""
+        score = self._scorer([Pivot(self.influence(self.kernels[i])) for i in studentized])
         compiled = not any(isinstance(kernel, Function) for kernel in self.kernels)
-        size = size if compiled else min(size, 20)
-        return in_batches(self._batch, count, size, (seed, RESAMPLES), n_jobs, compiled)
+        size = min(batch_size(len(self.base)), count if compiled else 20)
+        work = partial(self._batch, score)
+        return in_batches(work, count, size, (seed, RESAMPLES), n_jobs, compiled)
 
     def jackknife(self, seed: int) -> Array:
-        self._prepare()
-        return jackknife(self._score_units, self.scheme, stream(seed, INFERENCE))
+        score, cells = self._scorer(), self.cells
 
-    def _score_units(self, counts: Array) -> Array:
-        if self.cells is not None:
-            counts = np.add.reduceat(
-                counts, self.cells.cumsum() - self.cells, axis=1, dtype=np.intp
-            )
-        return self._score(counts)
+        def of_units(kept: Array) -> Array:
+            if cells is not None:
+                kept = np.add.reduceat(kept, cells.cumsum() - cells, axis=1, dtype=np.intp)
+            return score(kept)
+
+        return jackknife(of_units, self.scheme, stream(seed, INFERENCE))

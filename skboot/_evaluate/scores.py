@@ -21,6 +21,10 @@ from skboot._typing import Array
 
 FEW_SCORES = 20  # below this, percentiles say nothing about a 95% range
 _OUT_OF_BAG = 1 / math.expm1(1)
+_PARTITIONS = (
+    *(ms.KFold, ms.StratifiedKFold, ms.GroupKFold, ms.StratifiedGroupKFold),
+    *(ms.LeaveOneOut, ms.LeaveOneGroupOut, ms.PredefinedSplit, Integral),
+)
 
 
 @dataclass
@@ -81,9 +85,7 @@ def design_of(cv: Any, count: int, n_samples: int | None) -> Design:
         test = test and _share("test_size", test, n_samples)
         train = train and _share("train_size", train, n_samples)
         return Design("folds", (test or 1 - train) / (train or 1 - test))
-    partitions = (ms.KFold, ms.StratifiedKFold, ms.GroupKFold, ms.StratifiedGroupKFold)
-    partitions += (ms.LeaveOneOut, ms.LeaveOneGroupOut, ms.PredefinedSplit, Integral)
-    if isinstance(cv, partitions) or hasattr(cv, "n_repeats"):
+    if isinstance(cv, _PARTITIONS) or hasattr(cv, "n_repeats"):
         return Design("folds", 1 / max(count // getattr(cv, "n_repeats", 1) - 1, 1))
     if not hasattr(cv, "split"):
         return design_of_splits(cv)

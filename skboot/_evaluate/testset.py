@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skboot._evaluate.automatic import Automatic, effective_units
-from skboot._evaluate.resampler import Pivot, Resampler, merge_cells
+from skboot._evaluate.resampler import Resampler, merge_cells
 from skboot._inference import classical
 from skboot._inference.contrasts import Contrasts
 from skboot._inference.estimate import Estimate, pair_spreads
@@ -59,10 +59,8 @@ def evaluate_test_set(
         and metrics[i // k].response == "value"
         and not isinstance(scheme, Blocks)
     ]
-    resampler.pivots = [Pivot(resampler.influence(kernels[i])) for i in studentized]
-    draws = resampler.draw(n_resamples, seed, n_jobs)
+    draws = resampler.draw(n_resamples, seed, n_jobs, studentized)
     pivots = dict(zip(studentized, draws[len(kernels) :], strict=True))
-    resampler.pivots = []
     skewed = method == "bca" or (
         method == "auto" and jackknife and not all(m.kernel for m in metrics)
     )
@@ -84,6 +82,7 @@ def evaluate_test_set(
     findings = []
     for m, metric in enumerate(metrics):
         own = slice(m * k, (m + 1) * k)
+        metric = metric.holding(draws[own])
         estimates = [estimate(metric, i) for i in range(own.start, own.stop)]
         errors = np.array([each.error for each in estimates]) / np.sqrt(scheme.shrinkage)
         pairs, accels = np.zeros((k, k)), None

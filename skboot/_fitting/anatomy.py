@@ -1,4 +1,4 @@
-"""Read coefficients, importances, selections and tuned parameters out of a fitted model, by name."""
+"""Read a fitted model's coefficients, importances, selections and tuned parameters by name."""
 
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -41,9 +41,9 @@ def dissect(estimator: Any) -> Anatomy:
             float
         )
         anatomy.outputs = _outputs(last, anatomy.classes, len(anatomy.coef))
-        intercept = getattr(last, "intercept_", None)
-        if getattr(last, "fit_intercept", True) and np.size(intercept) == len(anatomy.coef):
-            anatomy.intercept = None if intercept is None else np.ravel(intercept).astype(float)
+        intercept = np.ravel(getattr(last, "intercept_", ()))
+        if getattr(last, "fit_intercept", True) and len(intercept) == len(anatomy.coef):
+            anatomy.intercept = intercept.astype(float)
     if importances is not None:
         anatomy.importances = np.atleast_2d(importances).astype(float)
     for values in anatomy.coef, anatomy.importances:
@@ -119,7 +119,7 @@ def _branches(step: Any, names: Any, anatomy: Anatomy, prefix: str) -> list[str]
     joined = []
     for name, branch, *columns in step.transformers_ if columnar else step.transformer_list:
         own = _columns(names, columns[0]) if columnar else names
-        if isinstance(branch, str) and branch == "drop" or (columnar and not own):
+        if (isinstance(branch, str) and branch == "drop") or (columnar and not own):
             continue
         inner = Anatomy()
         outputs = _through(branch, own, inner, f"{prefix}{name}__") or []

@@ -12,7 +12,7 @@ from skboot._arrays import take
 from skboot._fitting.data import Data
 from skboot._fitting.model import Model
 from skboot._fitting.scoring import call_scorer, respond, wanted_by
-from skboot._metrics.kernel import evaluate
+from skboot._metrics.kernel import Kernels
 from skboot._metrics.table import Metric
 from skboot._metrics.target import Cases, Target
 from skboot._typing import Array
@@ -75,7 +75,7 @@ def run_task(job: Job, task: Task) -> list[Outcome]:
 def _run(job: Job, model: Model, task: Task) -> Outcome:
     train, test, data = task.train, task.test, job.test_data
     counts = np.bincount(train, minlength=job.data.n)
-    outcome = Outcome(test, np.full(len(job.metrics), np.nan), np.count_nonzero(counts))
+    outcome = Outcome(test, np.full(len(job.metrics), np.nan), int(np.count_nonzero(counts)))
     try:
         estimator = model.fit(job.data, train, task.seed)[0] if task.fitted is None else task.fitted
         if job.inspect and task.role == "resample":
@@ -114,7 +114,7 @@ def _kernel_scores(
     weights = counts * job.test_data.weight(rows)
     kernels = {i: metric.kernel(cases) for i, metric in enumerate(job.metrics) if metric.kernel}
     scores = np.full((len(job.metrics), len(counts)), np.nan)
-    scores[list(kernels)] = evaluate(list(kernels.values()), weights)
+    scores[list(kernels)] = Kernels(list(kernels.values()))(weights)
     if gradients is not None:
         for i, score in enumerate(scores[:, 0]):
             gradients.append(kernels[i].gradient(weights[0]) if np.isfinite(score) else None)

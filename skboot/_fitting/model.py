@@ -23,8 +23,8 @@ def routing_enabled() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def _splits_itself(name: str, value: Any, parameters: dict[str, Any]) -> bool:
-    prefix, _, last = name.rpartition("__")
+def _splits_itself(name: str, parameters: dict[str, Any]) -> bool:
+    value, (prefix, _, last) = parameters[name], name.rpartition("__")
     if last == "early_stopping":
         return value is True or (isinstance(value, str) and value == "auto")
     if last == "n_iter_no_change":  # without an early_stopping switch, this is the switch
@@ -61,7 +61,7 @@ class Model:
                 f"A precomputed kernel must be square, but X has shape {np.shape(data.X)}."
             )
         parameters = self.estimator.get_params(deep=True)
-        self.splits_itself = any(_splits_itself(*item, parameters) for item in parameters.items())
+        self.splits_itself = any(_splits_itself(name, parameters) for name in parameters)
         self.unseeded = [
             name
             for name, value in parameters.items()

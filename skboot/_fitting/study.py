@@ -5,18 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from skboot._arrays import as_codes
 from skboot._checks import check_choice, warn, warn_if_few
+from skboot._fitting.choice import default_scoring, guides, read_scoring
 from skboot._fitting.data import Data
 from skboot._fitting.job import Job, Outcome, Task
 from skboot._fitting.loop import run_tasks
 from skboot._fitting.model import Model
-from skboot._fitting.scoring import METHODS, find_target, method_for
-from skboot._metrics.names import adapt, parse
+from skboot._fitting.scoring import find_target
 from skboot._metrics.table import Metric
-from skboot._metrics.target import Target
 from skboot._sampling import partition
 from skboot._sampling.plan import Plan, make_plan
 from skboot._sampling.schemes import Units
@@ -40,23 +38,6 @@ class Fits:
     @property
     def errors(self) -> list[Exception]:
         return [outcome.error for outcome in self.resamples + self.folds if outcome.error]
-
-
-def _own_score(estimator: Any, X: Any, y: Any = None, **params: Any) -> float:
-    return float(estimator.score(X, **params) if y is None else estimator.score(X, y, **params))
-
-
-def _default_scoring(estimators: Sequence[Any], target: Target) -> Any:
-    if target.kind == "regression":
-        return ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
-    if target.classes is None:
-        if is_classifier(estimators[0]):
-            return ["accuracy", "f1_macro"]
-        return {"score": _own_score} if all(hasattr(e, "score") for e in estimators) else None
-    binary = target.kind == "binary"
-    extras = {"roc_auc": "score", "neg_brier_score": "proba"} if binary else {"f1_macro": "label"}
-    usable = [name for name, r in extras.items() if all(method_for(e, r) for e in estimators)]
-    return ["accuracy", "balanced_accuracy", *usable]
 
 
 class Study:
@@ -83,6 +64,9 @@ class Study:
     ) -> None:
         self.method = check_choice("method", method, REFIT_METHODS)
         params = dict(params or {})
+        if hasattr(scoring, "aggregate"):  # a BootstrapScorer only wraps its metrics
+            pos_label = scoring.pos_label if pos_label is None else pos_label
+            scoring = scoring.scoring
         # As in cross_validate, weights and groups may also arrive in params.
         groups = params.get("groups") if groups is None else groups
         if sample_weight is None:
@@ -96,8 +80,8 @@ class Study:
             raise ValueError("The estimators must be all classifiers or all regressors.")
         if target.classes is not None and len(np.unique(np.asarray(data.values))) < 2:
             raise ValueError("y has only one class. A classifier needs at least two.")
-        scoring = _default_scoring(estimators, target) if scoring is None else scoring
-        self.metrics = [] if scoring is None else self._metrics(scoring, estimators, target, y)
+        scoring = default_scoring(estimators, target) if scoring is None else scoring
+        asked = [] if scoring is None else read_scoring(scoring, estimators, target, test)
 
         inherit = random_state is None and isinstance(cv, BaseBootstrapSplit)
         self.seed = cv._seed if inherit else root_seed(random_state)
@@ -113,7 +97,8 @@ class Study:
         self.protected = any(model.splits_itself for model in models)
         self.distinct = self.protected or (self.cross_validated and not self.plan.balance)
         inferred = self.plan.kind == "oob" and self.method != "percentile"
-        metrics = self.metrics + (self._guides(estimators, target) if inferred else [])
+        metrics = asked + (guides(asked, estimators, target) if inferred else [])
+        self._n_asked = len(asked)
         self.job = Job(models, data, test, target, metrics, inferred, self.method == "optimism")
 
     @staticmethod
@@ -126,36 +111,15 @@ class Study:
         shapes = [getattr(each.X, "shape", ())[1:] for each in (data, test)]
         if all(shapes) and shapes[0] != shapes[1]:
             raise ValueError(
-                f"X_test has {shapes[1][0]} columns, but X has {shapes[0][0]}. Pass the same ones."
+                f"X_test has {test.X.shape[1]} columns, but X has {data.X.shape[1]}. "
+                "Pass the same ones."
             )
         return test
 
-    @staticmethod
-    def _metrics(scoring: Any, estimators: Sequence[Any], target: Target, y: Any) -> list[Metric]:
-        metrics = parse("scoring", getattr(scoring, "scoring", scoring))
-        for metric in metrics:
-            if y is None and metric.base:
-                raise ValueError(f"scoring={metric.name!r} needs y, got None. Pass the targets.")
-        metrics = [adapt(metric, target) for metric in metrics]
-        for metric in metrics:
-            for estimator in estimators:
-                # A stack or a search shows some methods only once it is fitted.
-                late = hasattr(estimator, "final_estimator") or hasattr(estimator, "cv")
-                if metric.kernel and not late and not method_for(estimator, metric.response):
-                    raise ValueError(
-                        f"scoring={metric.name!r} needs {' or '.join(METHODS[metric.response])}, "
-                        f"which {type(estimator).__name__} lacks. Choose another metric."
-                    )
-        return metrics
-
-    def _guides(self, estimators: Sequence[Any], target: Target) -> list[Metric]:
-        """Kernels whose variance, which can be taken apart, calibrates that of a scorer."""
-        if all(metric.kernel for metric in self.metrics) or target.kind == "other":
-            return []
-        names = ["mse", "mae", "r2"] if target.classes is None else ["accuracy", "f1_macro"]
-        if target.kind == "binary" and all(method_for(e, "score") for e in estimators):
-            names.append("roc_auc")
-        return [replace(metric, name="") for metric in parse("scoring", names)]
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those that were asked for. The job may add guides after them."""
+        return self.job.metrics[: self._n_asked]
 
     def _check_plan(self, plan: Plan, models: Sequence[Model]) -> None:
         if plan.kind == "folds" and self.method != "auto":

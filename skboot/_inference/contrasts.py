@@ -17,7 +17,7 @@ SIMULATIONS = 4000
 
 @dataclass
 class Simultaneous(Wrapped):
-    """Limits that hold for all ``n_pairs`` pairs at once. ``maxima`` are sorted draws of max |z|."""
+    """Limits that hold for all pairs at once. ``maxima`` are sorted draws of max |z|."""
 
     maxima: Array
     n_pairs: int

@@ -51,7 +51,7 @@ def spread(draws: Array) -> float:
 
 
 def pair_spreads(draws: Array) -> tuple[Array, Array]:
-    """For each two rows: the spread of their difference, and the draws on which both are defined."""
+    """For each two rows: the spread of their difference, and how many draws define it."""
     if len(draws) <= 20:
         gaps = draws[:, None] - draws
         return np.array([[spread(gap) for gap in row] for row in gaps]), np.isfinite(gaps).sum(2)

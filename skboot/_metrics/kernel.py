@@ -46,17 +46,28 @@ class SumKernel(Kernel):
         return self.slopes(self.features @ weights) @ self.features
 
 
-def evaluate(kernels: Sequence[Kernel], weights: Array) -> Array:
-    """Scores of shape (kernels, batch). Kernels that share features share their sums."""
-    sums: dict[int, Array] = {}
-    scores = np.empty((len(kernels), len(weights)))
-    columns = None
-    for i, kernel in enumerate(kernels):
-        if isinstance(kernel, SumKernel):
-            if id(kernel.features) not in sums:
-                columns = weights.astype(float, copy=False).T if columns is None else columns
-                sums[id(kernel.features)] = kernel.features @ columns
-            scores[i] = kernel.finish(sums[id(kernel.features)])
-        else:
-            scores[i] = kernel(weights)
-    return scores
+class Kernels:
+    """Kernels scored together. Those that share features share their sums.
+
+    ``reused`` stacks a few thin feature tables, since one product costs about as much as each.
+    """
+
+    def __init__(self, kernels: Sequence[Kernel], reused: bool = False) -> None:
+        self.kernels = kernels
+        tables = {id(k.features): k.features for k in kernels if isinstance(k, SumKernel)}
+        self.tables = list(tables.values())
+        ends = np.cumsum([0, *(table.shape[0] for table in self.tables)]).tolist()
+        spans = dict(zip(tables, map(slice, ends, ends[1:]), strict=True))
+        self.spans = [spans[id(k.features)] if isinstance(k, SumKernel) else None for k in kernels]
+        if reused and len(tables) > 1 and ends[-1] <= 8:
+            self.tables = [np.vstack(self.tables)]
+
+    def __call__(self, weights: Array) -> Array:
+        """Scores of shape (kernels, batch)."""
+        scores = np.empty((len(self.kernels), len(weights)))
+        if self.tables:
+            columns = weights.astype(float, copy=False).T
+            sums = np.concatenate([table @ columns for table in self.tables])
+        for row, kernel, span in zip(scores, self.kernels, self.spans, strict=True):
+            row[:] = kernel.finish(sums[span]) if isinstance(kernel, SumKernel) else kernel(weights)
+        return scores

@@ -138,3 +138,13 @@ def adapt(metric: Metric, target: Target) -> Metric:
             "suits this target, such as 'r2' for regression or 'f1_macro' for several labels."
         )
     return replace(metric, kernel=None, per_row=False, scorer=sklearn_metrics.get_scorer(name))
+
+
+def check_weighted(metric: Metric) -> None:
+    if call := metric.function or metric.scorer:
+        parameters = inspect.signature(call).parameters.values()
+        if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
+            raise ValueError(
+                f"sample_weight was given, but {metric.name!r} cannot take it. Give it a "
+                "sample_weight parameter."
+            )

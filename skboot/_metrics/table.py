@@ -12,6 +12,7 @@ from skboot._metrics.confusion import RATIOS, Accuracy, Kappa, Matthews, Ratio
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.ranking import AveragePrecision, OverClasses, Ranking, RocAuc
 from skboot._metrics.target import Cases
+from skboot._typing import Array
 
 INF = math.inf
 BINARY, CLASSES, REGRESSION = ("binary",), ("binary", "multiclass"), ("regression",)
@@ -42,6 +43,15 @@ class Metric:
     @property
     def classifies(self) -> bool:
         return "binary" in self.kinds
+
+    def holding(self, scores: Array) -> "Metric":
+        """Without those bounds that ``scores`` break: a callable's are guessed from its name."""
+        low = -INF if (scores < self.low - 1e-9).any() else self.low
+        high = INF if (scores > self.high + 1e-9).any() else self.high
+        if (low, high) == (self.low, self.high):
+            return self
+        best = {self.low: low, self.high: high}.get(self.best, self.best)
+        return replace(self, low=low, high=high, best=best)
 
 
 def _ratio(name: str, average: str, cases: Cases) -> Kernel:

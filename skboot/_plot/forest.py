@@ -74,7 +74,7 @@ class ForestDisplay(Display):
     ) -> Self:
         """Plot the best ``max_rows`` models, or their differences from the model ``against``.
 
-        Models that are worse than the best are grey.
+        Among scores, those of models that are worse than the best are grey.
         """
         ranking = comparison.ranking(metric)
         metric = next(iter(comparison[ranking.order[0]])) if metric is None else metric
@@ -87,7 +87,7 @@ class ForestDisplay(Display):
             intervals = {
                 n: comparison.difference(n, against)[metric] for n in names if n != against
             }
-        muted = set(names) - set(ranking.tied)
+        muted = set(names) - set(ranking.tied) if against is None else ()
         reference = None if against is None else 0
         return cls(intervals, label=label, reference=reference, muted=muted).plot(ax, **style)
 

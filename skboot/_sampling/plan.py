@@ -98,7 +98,8 @@ def _of_splits(given: Iterable[Any], units: Units) -> Plan:
                 f"Split {len(splits) - 1} of cv trains and tests on the same {units.noun}, which "
                 "would leak. Pass splits that keep them apart, or a splitter."
             )
-        has_copies, covers = has_copies or counts.max() > 1, covers and (counts + marks).all()
+        has_copies |= bool(counts.max() > 1)
+        covers &= bool((counts + marks).all())
         trained |= counts > 0
         history = history * np.uint64(1_000_003) + counts.astype(np.uint64)
     count = check_count("The number of splits in cv", len(splits), 2, MAX_RESAMPLES)

@@ -152,7 +152,7 @@ class Blocks(Units):
             waits = rng.standard_exponential(int(1.05 * total / self.size) + 10)
             lengths = (waits * (-1 / math.log1p(-1 / self.size))).astype(np.intp) + 1
             places = lengths.cumsum() + reached
-            cut[places[: places.searchsorted(total)]], reached = True, places[-1]
+            cut[places[: places.searchsorted(total)]], reached = True, int(places[-1])
         return cut.nonzero()[0]
 
     def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
