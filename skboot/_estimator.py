@@ -89,7 +89,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     prediction_instability_ : ndarray of shape (n_samples,)
         The mean absolute difference between the resampled models' predictions for a training
         row and ``estimator_``'s: of the value, of the second class's probability or, with more
-        classes, of the predicted class's.
+        classes, of the predicted class's. Without ``predict_proba``, a probability is 0 or 1.
     estimators_ : list of estimator
         Only with ``store_estimators=True``.
 

@@ -264,6 +264,7 @@ def test_an_undefined_metric_says_so():
         (([0.5, 1], [0, 1]), {"method": "logit"}, "two bounds"),
         (([0, 1], [0, 1]), {"n_resamples": 10**8}, "at most"),
         (([0, 1], [0, 1]), {"metrics": lambda a, b: 1, "sample_weight": [1, 2]}, "cannot take it"),
+        ((range(30), range(30)), {}, "classes or amounts"),
         (([0, 1],), {}, "y_pred or scores as y_score"),
     ],
 )

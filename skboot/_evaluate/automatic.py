@@ -23,7 +23,7 @@ from skboot._typing import Array
 
 def effective_units(kernel: Kernel, scheme: Units, weights: Array) -> float:
     """Kish's number of equal, independent units among the rows that bear on a perfect score."""
-    rows, used = kernel.evidence(), np.zeros(len(weights))
+    rows, used = kernel.evidence(weights), np.zeros(len(weights))
     used[rows] = weights[rows]
     totals = scheme.per_unit(used)
     count = totals.sum() ** 2 / (totals @ totals)
@@ -107,7 +107,7 @@ class Automatic:
         assert metric.kernel
         small = metric.kernel(cells)
         assert isinstance(small, Confusion)
-        rows, effect = counts[small.evidence()].sum() or 1.0, 1.0
+        rows, effect = counts[small.evidence(counts)].sum() or 1.0, 1.0
         if sample is not None:
             units = effective_units(kernel, self.resampler.scheme, self.resampler.base)
             independent = float(small.gradient(counts) ** 2 @ counts)

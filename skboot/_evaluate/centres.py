@@ -60,7 +60,7 @@ def _pool(centre: Centre, repeats: list[Repeat], m: int, units: Units) -> None:
             influence[r] = units.per_unit(repeat.per_row(kernel.gradient(weights) * weights))
             if centre.units is None:
                 marks = np.zeros(len(weights))
-                marks[kernel.evidence()] = 1
+                marks[kernel.evidence(weights)] = 1
                 centre.units = effective_units(Kernel(), units, repeat.per_row(marks * weights))
     known = np.isfinite(centre.repeats)
     if known.any():

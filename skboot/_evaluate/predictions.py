@@ -17,7 +17,7 @@ from skboot._metrics.function import Function
 from skboot._metrics.names import adapt, check_weighted, parse
 from skboot._metrics.replay import replay
 from skboot._metrics.table import INF, Metric
-from skboot._metrics.target import Cases, Target, is_text
+from skboot._metrics.target import Cases, Target, distinct, is_text
 from skboot._results.assemble import Findings
 from skboot._sampling.schemes import make_scheme
 from skboot._sampling.seeds import root_seed
@@ -70,7 +70,12 @@ def _is_regression(y: Array, models: Sequence[Given], metrics: Sequence[Metric] 
         return False
     if any(is_continuous(model.pred) for model in models):
         return metrics is not None or len(np.unique(y)) > 2
-    return metrics is None and y.dtype.kind == "f" and len(np.unique(y)) > 20
+    if metrics is None and y.ndim == 1 and len(distinct(y)) > max(20, len(y) / 3):
+        raise ValueError(
+            f"y_true has {len(distinct(y))} different whole numbers in {len(y)} rows, which could "
+            "be classes or amounts. Say which through metrics, such as 'accuracy' or 'rmse'."
+        )
+    return False
 
 
 def find_target(y: Array, models: Sequence[Given], metrics: Any, pos_label: Any) -> Target:

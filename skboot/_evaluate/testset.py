@@ -125,7 +125,9 @@ def _least_error(
     if resampler.cells is None:
         units = min(effective_units(k, resampler.scheme, resampler.base) for k in kernels)
     else:
-        units = max(min(resampler.cells[kernel.evidence()].sum() for kernel in kernels), 1)
+        units = max(
+            min(resampler.cells[kernel.evidence(resampler.cells)].sum() for kernel in kernels), 1
+        )
     floor = 1.5 / units * (1 - np.eye(len(pairs)))
     # A ranking moves in far smaller steps than a count, so only exact agreement is suspect.
     return floor if metric.response == "label" else floor * (pairs == 0)

@@ -47,11 +47,11 @@ class Confusion(SumKernel):
         right, true, called = sums.reshape(3, -1, *sums.shape[1:])
         return right, true, called, true.sum(0)
 
-    def evidence(self) -> Array | slice:
-        k, n = self.features.shape[0] // 3, self.features.shape[1]
-        true = self.features[k : 2 * k]
-        sizes = true @ np.ones(n)
-        return (np.arange(k) != sizes.argmax()) @ true > 0 if k == 2 else slice(None)
+    def evidence(self, weights: Array) -> Array | slice:
+        if self.features.shape[0] > 6:
+            return slice(None)
+        negative, positive = self.features[2:4] > 0
+        return positive if positive @ weights <= negative @ weights else negative
 
 
 class Accuracy(Confusion):
@@ -65,65 +65,74 @@ class Accuracy(Confusion):
         right, _, _, total = self.margins(sums)
         return np.repeat([1 / total, -right.sum() / total**2, 0], len(right))
 
-    def evidence(self) -> slice:
+    def evidence(self, weights: Array) -> slice:
         return slice(None)
 
 
 class Ratio(Confusion):
-    """A ratio for the positive class, or its average over classes.
+    """A ratio for the positive one of two classes."""
 
-    Averages follow scikit-learn: they span the classes that occur or are predicted, and an
-    undefined class counts as 0. "balanced" spans only the classes that occur.
+    def __init__(self, features: Any, name: str) -> None:
+        self.features, self.is_share = features, name != "f1"
+        # The numerator, the denominator and the total, as multiples of the six sums.
+        terms = (*RATIOS[name], (0, 0, 0, 1))
+        self.terms = np.array([(0, r, n, t + n, 0, p) for r, t, p, n in terms], dtype=float)
+
+    def finish(self, sums: Array) -> Array:
+        top, bottom, total = self.terms @ sums
+        return np.where(bottom > _TINY * total, top / bottom, np.nan).clip(0, 1)
+
+    def slopes(self, sums: Array) -> Array:
+        top, bottom, _ = self.terms @ sums
+        return (self.terms[0] - top / bottom * self.terms[1]) / bottom
+
+    def evidence(self, weights: Array) -> Array:
+        return self.terms[1] @ self.features > 0
+
+
+class AverageRatio(Confusion):
+    """A ratio averaged over classes.
+
+    As in scikit-learn, it spans the classes that occur or are predicted, and an undefined class
+    counts as 0. "balanced" spans only the classes that occur.
     """
 
     def __init__(self, features: Any, name: str, average: str) -> None:
         self.features, self.average = features, average
-        self.coefficients = np.array(RATIOS[name], dtype=float)
-        self.is_share = average == "binary" and name != "f1"
+        self.terms = np.array(RATIOS[name], dtype=float)
 
     def _parts(self, sums: Array) -> tuple[Array, Array, Array, Array]:
         """For each class: the numerator, the denominator, its weight, and the ratio."""
         right, true, called, total = self.margins(sums)
         table = sums.reshape(3, -1)
-        top, bottom = (
-            (c[:3] @ table).reshape(right.shape) + c[3] * total for c in self.coefficients
-        )
+        top, bottom = ((c[:3] @ table).reshape(right.shape) + c[3] * total for c in self.terms)
         if self.average == "weighted":
             weight = true
         else:
             weight = true > 0 if self.average == "balanced" else true + called > 0
         defined = bottom > _TINY * total
-        ratio = np.where(defined, top / bottom, np.nan if self.average == "binary" else 0)
-        return top, np.where(defined, bottom, 0), weight, ratio.clip(0, 1)
+        return top, bottom * defined, weight, np.where(defined, top / bottom, 0).clip(0, 1)
 
     def finish(self, sums: Array) -> Array:
         top, bottom, weight, ratio = self._parts(sums)
-        if self.average == "binary":
-            return ratio[1]
         if self.average == "micro":
             return (top * weight).sum(0) / (bottom * weight).sum(0)
-        mean = (ratio * weight).sum(0) / weight.sum(0)
-        return np.where(weight.sum(0) > 1, mean, np.nan) if self.average == "balanced" else mean
+        total = weight.sum(0)
+        mean = (ratio * weight).sum(0) / total
+        return np.where(total > 1, mean, np.nan) if self.average == "balanced" else mean
 
     def slopes(self, sums: Array) -> Array:
         _, bottom, weight, ratio = self._parts(sums)
-        if self.average == "binary":
-            share, ratio = np.array([0, 1 / bottom[1]]), ratio[[1, 1]]
-        elif self.average == "micro":
+        if self.average == "micro":
             share, ratio = weight / (bottom @ weight), np.full(len(ratio), self.finish(sums))
         else:
             share = np.where(bottom > 0, weight / bottom, 0) / weight.sum()
-        top_slope, bottom_slope = self.coefficients[:, :, None]
+        top_slope, bottom_slope = self.terms[:, :, None]
         slopes = share * (top_slope - ratio * bottom_slope)
         slopes[1] += slopes[3].sum()
         if self.average == "weighted":
             slopes[1] += (ratio - ratio @ weight / weight.sum()) / weight.sum()
         return slopes[:3].ravel()
-
-    def evidence(self) -> Array | slice:
-        if self.average != "binary":
-            return super().evidence()
-        return self.coefficients[1, :3] @ self.features[1::2] + self.coefficients[1, 3] > 0
 
 
 class Kappa(Confusion):
@@ -167,5 +176,6 @@ class Matthews(Kappa):
 
     def finish(self, sums: Array) -> Array:
         # A constant prediction scores 0, as in scikit-learn; a constant truth has no score.
-        score = np.nan_to_num(super().finish(sums)).clip(-1, 1)
+        score = super().finish(sums)
+        score = np.where(np.isnan(score), 0, score).clip(-1, 1)
         return np.where(self._spreads(sums)[0] > 0, score, np.nan)

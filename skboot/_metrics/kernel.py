@@ -21,7 +21,7 @@ class Kernel:
         """The derivative of the score by each of the n weights, if it is known."""
         return None
 
-    def evidence(self) -> Array | slice:
+    def evidence(self, weights: Array) -> Array | slice:
         """The rows whose number limits how surely a perfect score can be known."""
         return slice(None)
 

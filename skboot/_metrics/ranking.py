@@ -59,7 +59,7 @@ class RocAuc(Ranking):
         slopes[self.positives], slopes[self.negatives] = (mean - lost) / m, (mean - beaten) / n
         return slopes
 
-    def evidence(self) -> Array:
+    def evidence(self, weights: Array) -> Array:
         return min(self.positives, self.negatives, key=len)
 
 
@@ -82,7 +82,7 @@ class AveragePrecision(Ranking):
         slopes[self.negatives] = -_tail(self.reached, own * precision / called, len(self.negatives))
         return slopes / own.sum()
 
-    def evidence(self) -> Array:
+    def evidence(self, weights: Array) -> Array:
         return self.positives
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from skboot._metrics import means
 from skboot._metrics.calibration import Calibration
-from skboot._metrics.confusion import RATIOS, Accuracy, Kappa, Matthews, Ratio
+from skboot._metrics.confusion import RATIOS, Accuracy, AverageRatio, Kappa, Matthews, Ratio
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.ranking import AveragePrecision, OverClasses, Ranking, RocAuc
 from skboot._metrics.target import Cases
@@ -55,7 +55,9 @@ class Metric:
 
 
 def _ratio(name: str, average: str, cases: Cases) -> Kernel:
-    return Ratio(cases.confusion, name, average)
+    if average == "binary":
+        return Ratio(cases.confusion, name)
+    return AverageRatio(cases.confusion, name, average)
 
 
 def _of_matrix(kind: Callable[[Any], Kernel], cases: Cases) -> Kernel:
