@@ -15,7 +15,7 @@ from skboot._checks import check_level, public
 from skboot._evaluate.refit import evaluate_fits
 from skboot._evaluate.stability import Inspector, Stability, deviation_limits, response, stretch
 from skboot._fitting.anatomy import dissect
-from skboot._fitting.model import routing_enabled
+from skboot._fitting.model import global_state_kept, routing_enabled
 from skboot._fitting.study import Study
 from skboot._results.interval import Report
 from skboot._typing import Array, Seed
@@ -142,6 +142,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         return self._fit("fit_transform", X, y, sample_weight, groups, params)
 
     @public
+    @global_state_kept()
     def _fit(self, call: str, X: Any, y: Any, weights: Any, groups: Any, params: Any) -> Any:
         level = check_level(self.confidence_level)
         if y is None and get_tags(self.estimator).target_tags.required:
@@ -250,9 +251,11 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
                 "was False. Set store_estimators=True, and fit again."
             )
         self.prediction_instability_  # noqa: B018  (raises for a model without numeric output)
-        centre = response(self.estimator_, X, self._classes)
+        centre = response(self.estimator_, deepcopy(X), self._classes)
         others = [
-            response(each, X if columns is None else np.asarray(X)[:, columns], self._classes)
+            response(
+                each, deepcopy(X) if columns is None else np.asarray(X)[:, columns], self._classes
+            )
             for each, columns in zip(self.estimators_, self._columns, strict=True)
         ]
         limits = centre + deviation_limits(self._stretch * (np.array(others) - centre), level)

@@ -212,7 +212,9 @@ class BootstrapScorer:
 def _kernel_scores(
     metrics: list[Metric], estimator: Any, X: Any, y: Any, weights: Array | None, target: Target
 ) -> list[float]:
-    cases = Cases(target, target.encode(y), respond(estimator, X, target, wanted_by(metrics)))
+    cases = Cases(
+        target, target.encode(y), respond(estimator, lambda: X, target, wanted_by(metrics))
+    )
     with np.errstate(all="ignore"):
         kernels = Kernels([metric.kernel(cases) for metric in metrics if metric.kernel])
         return kernels(np.ones((1, len(y))) if weights is None else weights[None])[:, 0].tolist()

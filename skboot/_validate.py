@@ -5,6 +5,7 @@ from typing import Any
 
 from skboot._checks import check_level, check_models, public
 from skboot._evaluate.refit import evaluate_fits
+from skboot._fitting.model import global_state_kept
 from skboot._fitting.study import Study
 from skboot._results.assemble import Findings
 from skboot._results.comparison import Comparison
@@ -12,6 +13,7 @@ from skboot._results.interval import Report
 from skboot._typing import Seed
 
 
+@global_state_kept()
 def _evaluate(
     estimators: list[Any], X: Any, y: Any, n_jobs: int | None, **options: Any
 ) -> Findings:

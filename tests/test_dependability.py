@@ -19,6 +19,9 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 import skboot
@@ -240,3 +243,28 @@ def test_progress_shows_only_on_long_watched_runs(terminal, delay, shown, regres
     bootstrap_validate(Slow(), *regression, cv=5, method="percentile")
     assert ("/5 [00:00<00:0" in sys.stderr.getvalue()) == shown
     assert shown or not sys.stderr.getvalue()
+
+
+def test_a_step_that_works_in_place_harms_nothing(binary):
+    X, y = binary[0] + 3, binary[1]
+    before = X.copy()
+    in_place, copying = (
+        skboot.BootstrapEstimator(
+            make_pipeline(StandardScaler(copy=copy), GaussianNB()), **REFITS
+        ).fit(X, y)
+        for copy in (False, True)
+    )
+    assert np.array_equal(X, before)
+    assert in_place.report_ == copying.report_
+
+
+def test_randomness_without_a_parameter_is_seeded_too(regression):
+    class Noisy(DummyRegressor):
+        def fit(self, X, y):
+            return super().fit(X, y + np.random.normal())
+
+    first = bootstrap_validate(Noisy(), *regression, **REFITS)
+    np.random.normal()
+    before = pickle.dumps(np.random.get_state())
+    assert bootstrap_validate(Noisy(), *regression, **REFITS) == first
+    assert pickle.dumps(np.random.get_state()) == before

@@ -120,7 +120,7 @@ def _no_information(study: Study, final: Outcome, metric: Metric, cases: Cases) 
 
     def shuffled(order: Array) -> float:
         paired = None if data.weights is None else data.weights * data.weights[order]
-        y = take(data.y, order)
-        return call_scorer(metric, final.estimator, data.X, y, sample_weight=paired)
+        X, y = take(data.X, final.test), take(data.y, order)
+        return call_scorer(metric, final.estimator, X, y, sample_weight=paired)
 
     return by_permutation(shuffled, data.n, rng)

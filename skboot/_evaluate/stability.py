@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from skboot._arrays import take
 from skboot._fitting.anatomy import Anatomy, dissect
 from skboot._fitting.job import Job, Task
 from skboot._fitting.study import Study
@@ -55,7 +56,7 @@ class Inspector:
         self.column: Array | None = None
         if self.classes is not None or job.target.kind == "regression":
             rows = np.arange(job.data.n)
-            values = response(whole, job.data.X, self.classes)
+            values = response(whole, take(job.data.X, rows), self.classes)
             if self.classes is not None:  # follow the positive class, or the predicted one
                 self.column = values.argmax(1) if len(self.classes) > 2 else np.ones_like(rows)
             self.reference = self._followed(values)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,11 +81,11 @@ def _run(job: Job, model: Model, task: Task) -> Outcome:
         estimator = model.fit(job.data, train, task.seed)[0] if task.fitted is None else task.fitted
         if job.inspect and task.role == "resample":
             outcome.extra = job.inspect(estimator, job, task)
-        X = data.inputs(test, train, model.pairwise)
+        X = partial(data.inputs, test, train, model.pairwise)
         outcome.responses = respond(estimator, X, job.target, wanted_by(job.metrics))
         if job.optimism and task.role == "resample":
             rows = np.arange(data.n)
-            everything = data.inputs(rows, train, model.pairwise)
+            everything = partial(data.inputs, rows, train, model.pairwise)
             responses = respond(estimator, everything, job.target, wanted_by(job.metrics))
             both = _kernel_scores(job, rows, responses, np.stack([counts, np.ones(data.n)]))
             both[:, 0] = _scorer_scores(job, model, estimator, train, train, both[:, 0], outcome)
@@ -125,10 +126,10 @@ def _scorer_scores(
     job: Job, model: Model, estimator: Any, rows: Array, train: Array, scores: Array, out: Outcome
 ) -> Array:
     """``scores``, with those of the metrics that have no kernel filled in."""
-    data, X = job.test_data, None
+    data = job.test_data
     for i, metric in enumerate(job.metrics):
         if metric.scorer:
-            X = data.inputs(rows, train, model.pairwise) if X is None else X
+            X = data.inputs(rows, train, model.pairwise)
             y, weights = take(data.y, rows), take(data.weights, rows)
             try:
                 scores[i] = call_scorer(metric, estimator, X, y, sample_weight=weights)
@@ -137,9 +138,9 @@ def _scorer_scores(
     return np.where(np.isfinite(scores), scores, np.nan)
 
 
-def _keep_outputs(job: Job, estimator: Any, X: Any, outcome: Outcome) -> None:
+def _keep_outputs(job: Job, estimator: Any, X: Callable[[], Any], outcome: Outcome) -> None:
     if any(metric.scorer for metric in job.metrics):
         outcome.classes = getattr(estimator, "classes_", None)
         for method in "predict", "predict_proba", "decision_function":
             with suppress(Exception):  # no scorer may need this method
-                outcome.outputs[method] = np.asarray(getattr(estimator, method)(X))
+                outcome.outputs[method] = np.asarray(getattr(estimator, method)(X()))

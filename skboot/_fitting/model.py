@@ -1,6 +1,8 @@
 """An estimator made ready for refits: seeded, given its metadata, and kept from leaks."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,16 @@ _AUTO_STOPPING_ROWS = 10_000  # where HistGradientBoosting's early_stopping="aut
 
 def routing_enabled() -> bool:
     return bool(get_config()["enable_metadata_routing"])
+
+
+@contextmanager
+def global_state_kept() -> Iterator[None]:
+    """Give the caller's global NumPy generator back as it was, after fits have seeded it."""
+    state = np.random.get_state()
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
 
 
 def _splits_itself(name: str, parameters: dict[str, Any]) -> bool:
@@ -120,6 +132,7 @@ class Model:
 
     def fit(self, data: Data, train: Array, seed: int, method: str = "fit") -> tuple[Any, Any]:
         """A fitted clone, and what ``method`` returned."""
+        np.random.seed(seed)  # for randomness that no parameter reaches; see global_state_kept
         estimator = clone(self.estimator)
         seeds = {name: seed + i for i, name in enumerate(self.unseeded)}
         for name, splitter in self.splitters.items():

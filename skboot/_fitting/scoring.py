@@ -1,6 +1,6 @@
 """Ask a fitted estimator for its responses, each once, and score them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,14 +41,19 @@ def method_for(estimator: Any, response: str) -> str | None:
     return next((name for name in METHODS[response] if hasattr(estimator, name)), None)
 
 
-def respond(estimator: Any, X: Any, target: Target, wanted: set[str]) -> dict[str, Array]:
-    """The coded responses of a fitted estimator."""
+def respond(
+    estimator: Any, rows: Callable[[], Any], target: Target, wanted: Sequence[str]
+) -> dict[str, Array]:
+    """The coded responses of a fitted estimator.
+
+    Each method gets its own ``rows()``, since a step with ``copy=False`` overwrites them.
+    """
     outputs: dict[str, Array] = {}
     responses = {}
     for response in wanted:
         method = method_for(estimator, response) or METHODS[response][-1]
         if method not in outputs:
-            outputs[method] = np.asarray(getattr(estimator, method)(X))
+            outputs[method] = np.asarray(getattr(estimator, method)(rows()))
         output = outputs[method]
         if output.dtype.kind == "f" and not np.isfinite(output).all():
             raise ValueError(f"{type(estimator).__name__}.{method} returned NaN or infinity.")
@@ -61,8 +66,8 @@ def respond(estimator: Any, X: Any, target: Target, wanted: set[str]) -> dict[st
     return responses
 
 
-def wanted_by(metrics: Sequence[Metric]) -> set[str]:
-    return {metric.response for metric in metrics if metric.kernel}
+def wanted_by(metrics: Sequence[Metric]) -> list[str]:
+    return sorted({metric.response for metric in metrics if metric.kernel})
 
 
 def call_scorer(metric: Metric, estimator: Any, X: Any, y: Any, **params: Any) -> float:
