@@ -8,6 +8,7 @@ from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from skboot._arrays import check_lengths, take
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
@@ -72,7 +73,8 @@ class _Statistic:
 
     def resampled(self, rng: np.random.Generator, size: int) -> Array:
         drawn = self.scheme.indices(rng, size)
-        if self.scheme.groups is None and all(type(a) is np.ndarray for a in self.arrays):
+        vectors = all(type(a) is np.ndarray and a.ndim == 1 for a in self.arrays)
+        if vectors and self.scheme.groups is None:  # a batch of wide rows could fill the memory
             return self.over(zip(*(a.take(drawn, axis=0) for a in self.arrays), strict=True))
         return self._on_units(drawn)
 
@@ -111,6 +113,12 @@ def _simulator(distribution: Any, arrays: tuple[Any, ...]) -> Callable[..., Any]
 
 def _sample(fitted: Any, n: int, rng: np.random.Generator) -> Array:
     return fitted.rvs(size=n, random_state=rng)
+
+
+def _indexable(data: Any) -> Any:
+    if sparse.issparse(data):
+        return data.tocsr()
+    return data if hasattr(data, "shape") else np.array(data)
 
 
 def _series(arrays: tuple[Any, ...]) -> Array:
@@ -181,14 +189,7 @@ def bootstrap_statistic(
         raise ValueError(f"data must be an array, a frame or a tuple of them; got {data!r:.60}.")
     named = {f"data[{i}]" if len(parts) > 1 else "data": part for i, part in enumerate(parts)}
     n = check_lengths(**named, groups=groups, strata=strata)
-    arrays = tuple(
-        part.tocsr()
-        if hasattr(part, "tocsr")
-        else part
-        if hasattr(part, "shape")
-        else np.array(part)
-        for part in parts
-    )
+    arrays = tuple(map(_indexable, parts))
     if distribution is not None and any(each is not None for each in (groups, strata, block_size)):
         raise ValueError(
             "distribution simulates new data, so groups, strata and block_size do not apply. "
@@ -210,7 +211,7 @@ def bootstrap_statistic(
     work: Any = task.resampled
     if distribution is not None:
         work = partial(task.simulated, _simulator(distribution, arrays))
-    size = min(max(1, CACHE_CELLS // 4 // n), 100)
+    size = min(max(1, 2 * CACHE_CELLS // n), 50)
     draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, False)
     accels: Any = [0.0 if distribution is not None else None] * len(draws)
     if independent and method in ("auto", "bca"):

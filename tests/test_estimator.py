@@ -226,3 +226,10 @@ def test_missing_results_explain_themselves(regression):
         _ = model.coef_intervals_
     with pytest.raises(ValueError, match="store_estimators=True"):
         model.predict_confidence_interval(regression[0])
+
+
+def test_a_long_table_shows_the_selected_features(rng):
+    X = rng.normal(size=(60, 40))
+    pipeline = make_pipeline(SelectKBest(f_regression, k=1), LinearRegression())
+    model = BootstrapEstimator(pipeline, cv=10, random_state=0).fit(X, X[:, -1] + X[:, 0] / 10)
+    assert "x39" in str(model.coef_intervals_)

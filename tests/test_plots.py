@@ -114,3 +114,10 @@ def test_missing_matplotlib_is_reported_first(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match="pip install matplotlib"):
         RocBandDisplay.from_predictions(None, None)
+
+
+def test_a_whole_precision_band_allows_for_the_prevalence_at_full_recall():
+    y = np.repeat([0, 1], 100)
+    score = np.append(2, y[1:] + np.linspace(0, 0.5, 199))  # one false alarm
+    display = PrecisionRecallBandDisplay.from_predictions(y, score, band="simultaneous")
+    assert np.interp(0.99, display.x, display.low) == pytest.approx(0.43, abs=0.01)  # 100 in 200

@@ -138,14 +138,15 @@ def test_draws_are_uniform_with_the_right_out_of_bag_share(n):
     assert np.mean([len(t) / n for _, t in found]) == pytest.approx((1 - 1 / n) ** n, abs=0.006)
 
 
-def test_large_counts_are_multinomial(rng):
-    counts = uniform_counts(rng, 3000, 600).astype(float)
-    assert (counts.sum(1) == 600).all()
-    expected = stats.binom.pmf(np.arange(6), 600, 1 / 600)
+@pytest.mark.parametrize("n", [150, 600])
+def test_large_counts_are_multinomial(n, rng):
+    counts = uniform_counts(rng, 12_000, n).astype(float)
+    assert (counts.sum(1) == n).all()
+    expected = stats.binom.pmf(np.arange(6), n, 1 / n)
     assert np.bincount(counts.astype(int).ravel())[:6] / counts.size == pytest.approx(
         expected, abs=1e-3
     )
-    assert counts[:, :300].sum(1).var() == pytest.approx(150, rel=0.08)
+    assert counts[:, : n // 2].sum(1).var() == pytest.approx(n / 4, rel=0.08)
 
 
 def test_neighbouring_seeds_share_no_resample():

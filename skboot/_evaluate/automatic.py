@@ -42,7 +42,7 @@ class Automatic:
     resampler: Resampler
     cases: Cases
     seed: int
-    _shares: dict[float, tuple[Array, Array]] = field(default_factory=dict)
+    _shares: dict[float, tuple[Array, Array | None]] = field(default_factory=dict)
     _table: tuple[Cases, Array, Array] | None = None
 
     def estimate(
@@ -89,14 +89,17 @@ class Automatic:
         """The confusion table's cells, their counts, and a prior of two rows in all."""
         if self._table is None:
             [seen], counts = merge_cells([self.cases], self.resampler.base)
-            assert seen.target.classes is not None
-            k = len(seen.target.classes)
-            classes = np.arange(2) if k == 2 else np.unique(seen.y)
-            y = np.concatenate([seen.y, classes, classes])
-            labels = np.concatenate([seen.responses["label"], classes, np.roll(classes, 1)])
-            blank = np.zeros(2 * len(classes))
-            counts = np.append(counts * (self.resampler.scheme.n_rows / counts.sum()), blank)
-            prior = np.append(np.zeros(len(seen.y)), blank + 1 / len(classes))
+            counts = counts * (self.resampler.scheme.n_rows / counts.sum())
+            y, labels = seen.y, seen.responses["label"]
+            if seen.target.kind == "binary":
+                counts, prior = np.bincount(2 * y + labels, counts, 4), np.full(4, 0.5)
+                y, labels = np.divmod(np.arange(4), 2)
+            else:  # each class gets an imagined hit and an imagined miss
+                classes = np.unique(y)
+                blank = np.zeros(2 * len(classes))
+                prior = np.append(np.zeros(len(y)), blank + 1 / len(classes))
+                y, counts = np.concatenate([y, classes, classes]), np.append(counts, blank)
+                labels = np.concatenate([labels, classes, np.roll(classes, 1)])
             self._table = Cases(seen.target, y, {"label": labels}), counts, prior
         return self._table
 
@@ -114,15 +117,15 @@ class Automatic:
             effect = small_sample.design_effect(sample, independent, rows / units)
         if small.is_share:
             return "jeffreys", Jeffreys(value, rows / effect)
-        seen, imagined = self._sums(effect, count)
-        draws = small.finish(seen + imagined)
-        if cells.target.kind == "multiclass":
+        sums, seen = self._sums(effect, count)
+        draws = small.finish(sums)
+        if seen is not None:
             # With few rows a class, an average of ratios is biased, and its draws twice so.
             draws = draws - 2 * (mean(small.finish(seen)) - value)
         return "dirichlet", Percentile(np.sort(defined(draws)))
 
-    def _sums(self, effect: float, count: int) -> tuple[Array, Array]:
-        """The table's sums under Dirichlet weights: from the rows, and from the prior."""
+    def _sums(self, effect: float, count: int) -> tuple[Array, Array | None]:
+        """The table's sums under Dirichlet weights; for many classes, also without the prior."""
         if effect not in self._shares:
             cells, counts, prior = self._cells()
             rng, features = stream(self.seed, INFERENCE), cells.confusion
@@ -136,5 +139,9 @@ class Automatic:
                 part = features[:, used]
                 return np.hstack([part @ rng.standard_gamma(shapes[used], s).T for s in sizes])
 
-            self._shares = {effect: (sums(counts / effect), sums(prior))}
+            if cells.target.kind == "binary":
+                self._shares = {effect: (sums(counts / effect + prior), None)}
+            else:
+                seen = sums(counts / effect)
+                self._shares = {effect: (seen + sums(prior), seen)}
         return self._shares[effect]

@@ -117,10 +117,10 @@ class Curves:
         share = np.average(self.y, weights=self.weights)
         odds, used = (1 - share) / share, band.tpr > 0
         _, trials = self._share(np.ones(len(self.y), bool))
-        reach = deviates.max() if self.band == "simultaneous" else self.z
         recall, fpr = band.tpr[used], band.fpr[used]
-        reach /= np.sqrt(trials * share * (1 - share))
-        low, high = precision_limits(recall, fpr, band.edges(deviates), odds, reach)
+        reach = self.z / np.sqrt(trials * share * (1 - share))
+        whole = self.band == "simultaneous"
+        low, high = precision_limits(recall, fpr, band.edges(deviates), odds, reach, whole)
         precision = recall / (recall + odds * fpr)
         return recall, precision, np.minimum(low, precision), np.maximum(high, precision)
 

@@ -71,18 +71,21 @@ class RocBand:
 
 
 def precision_limits(
-    recall: Array, fpr: Array, edges: tuple[Array, Array], odds: float, reach: float
+    recall: Array, fpr: Array, edges: tuple[Array, Array], odds: float, reach: float, whole: bool
 ) -> tuple[Array, Array]:
     """Precision at each recall, from the ROC band and the ``odds`` of a negative.
 
-    ``reach`` is the half-width of the interval of the log odds, which adds in quadrature.
+    ``reach`` is the half-width of the interval of the log odds, which adds in quadrature. For
+    the ``whole`` curve it adds in full, since near a recall of 1 it is the only error left.
     """
     limits = []
     for side, edge in zip((1, -1), edges, strict=True):
         moved = np.interp(recall, edge[1], edge[0])
         gap = np.hypot(np.log(moved / fpr), reach)
         rate = np.where(
-            (fpr > 0) & (moved > 0), fpr * np.exp(side * gap), moved * np.exp(side * reach)
+            (fpr > 0) & (moved > 0) & (not whole),
+            fpr * np.exp(side * gap),
+            moved * np.exp(side * reach),
         )
         limits.append(recall / (recall + odds * rate))
     return limits[0], limits[1]

@@ -67,7 +67,8 @@ class Kernels:
         scores = np.empty((len(self.kernels), len(weights)))
         if self.tables:
             columns = weights.astype(float, copy=False).T
-            sums = np.concatenate([table @ columns for table in self.tables])
+            # Unlike @, dot lets other threads run however small the result is.
+            sums = np.concatenate([table.dot(columns) for table in self.tables])
         for row, kernel, span in zip(scores, self.kernels, self.spans, strict=True):
             row[:] = kernel.finish(sums[span]) if isinstance(kernel, SumKernel) else kernel(weights)
         return scores

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from sklearn import metrics as sklearn_metrics
@@ -16,6 +17,7 @@ _SKLEARN_NAMES = frozenset(sklearn_metrics.get_scorer_names())
 _SKLEARN_SCORER = type(sklearn_metrics.get_scorer("accuracy"))
 
 
+@lru_cache
 def _find(name: str) -> Metric | None:
     base = name.removeprefix("neg_")
     sign = 1 if base == name else -1

@@ -17,6 +17,11 @@ def running(weights: Array) -> Array:
     return sums
 
 
+def _row_dot(a: Array, b: Array) -> Array:
+    """``np.vecdot``, which for a small batch would keep other threads waiting."""
+    return np.einsum("...i,...i->...", a, b)
+
+
 def _tail(at: Array, values: Array, n: int) -> Array:
     """For each of n places, the sum of the values whose running sum includes that place."""
     return np.bincount(at, values, n + 1)[::-1].cumsum()[::-1][1:]
@@ -46,7 +51,7 @@ class RocAuc(Ranking):
     def __call__(self, weights: Array) -> Array:
         own, false = self._split(weights)
         own = own.astype(float, copy=False)
-        lost = np.vecdot(own, self._outranked(false).astype(float, copy=False))
+        lost = _row_dot(own, self._outranked(false).astype(float, copy=False))
         return (1 - lost / (own.sum(-1) * false[..., -1])).clip(0, 1)
 
     def gradient(self, weights: Array) -> Array:
@@ -72,7 +77,7 @@ class AveragePrecision(Ranking):
 
     def __call__(self, weights: Array) -> Array:
         own, precision, _ = self._parts(weights)
-        return np.minimum(np.vecdot(own, precision) / own.sum(-1), 1)
+        return np.minimum(_row_dot(own, precision) / own.sum(-1), 1)
 
     def gradient(self, weights: Array) -> Array:
         own, precision, called = self._parts(weights)

@@ -11,7 +11,16 @@ from scipy import special
 
 from skboot._checks import check_level, warn
 from skboot._inference.estimate import Estimate, mean
-from skboot._results.table import Table, Tabular, decimals, json_safe, level_text, number, p_text
+from skboot._results.table import (
+    MAX_ROWS,
+    Table,
+    Tabular,
+    decimals,
+    json_safe,
+    level_text,
+    number,
+    p_text,
+)
 from skboot._typing import Array
 
 ALTERNATIVES = ("two-sided", "greater", "less")
@@ -207,7 +216,10 @@ class Report(Tabular, Mapping[Any, Interval]):
         return [{"name": name, **each._record()} for name, each in self.items()], ["name"]
 
     def _tables(self) -> list[Table]:
-        rows = [{"name": str(name), **each._cells(each._places)} for name, each in self.items()]
+        items = list(self.items())
+        if len(items) > MAX_ROWS:  # features that no fit selects must not crowd out the others
+            items.sort(key=lambda item: item[1].low == item[1].high == 0)
+        rows = [{"name": str(name), **each._cells(each._places)} for name, each in items]
         return [Table(self.description, rows, list(self.notes))]
 
 

@@ -12,16 +12,18 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from skboot._progress import progress
+from skboot._sampling.counts import POISSON_UNITS
 from skboot._sampling.seeds import stream
 from skboot._typing import Array
 
 CACHE_CELLS = 2**17  # counts in a batch: few enough to stay in the processor's cache
 Work = Callable[[np.random.Generator, int], Array]
+Sizes = list[tuple[int, int]]  # the number and the size of each batch
 
 
 def batch_size(n: int) -> int:
     """Resamples in a batch. Threads need long NumPy calls, or they queue for the interpreter."""
-    return max(1, CACHE_CELLS * (1 if n < 5000 else 4) // n)
+    return max(1, CACHE_CELLS * (1 if n < POISSON_UNITS else 4) // n)
 
 
 def worth_processes(seconds: float) -> bool:
@@ -36,7 +38,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _run(work: Work, key: tuple[int, ...], sizes: list[tuple[int, int]]) -> Array:
+def _run(work: Work, key: tuple[int, ...], sizes: Sizes) -> Array:
     with np.errstate(all="ignore"):
         return np.hstack([work(stream(*key, index), size) for index, size in sizes])
 
@@ -50,29 +52,35 @@ def in_batches(
     uses every core unless ``n_jobs`` says otherwise.
     """
     sizes = list(enumerate(min(size, total - start) for start in range(0, total, size)))
-    if len(sizes) > 1:
-        # Freeing one large block makes glibc keep freed memory. Otherwise every batch
-        # faults its pages in anew, which more than doubles the time.
-        np.empty(2**24, np.uint8)
+    # Freeing one large block makes glibc keep freed memory. Otherwise every batch faults its
+    # pages in anew, which more than doubles the time.
+    np.empty(2**24, np.uint8)
+    run = partial(_run, work, key)
+    if len(sizes) == 1:
+        return run(sizes)
+    return np.hstack((_in_threads if threads else _in_processes)(run, sizes, n_jobs))
+
+
+def _in_threads(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None) -> list[Array]:
+    shares = [[each] for each in sizes]
+    workers = 1 if len(shares) < 3 else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
+    with progress(len(shares)) as counted:
+        if workers == 1:
+            return list(map(run, counted(shares)))
+        # joblib polls for results every 10 ms, which is long for these jobs.
+        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+            return list(counted(pool.map(run, shares)))
+
+
+def _in_processes(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None) -> list[Array]:
     start = time.perf_counter()
-    parts = [_run(work, key, sizes[:1])]
-    each, rest = time.perf_counter() - start, sizes[1:]
-    left = each * len(rest)
-    if not rest:
-        return parts[0]
-    workers = 1
-    if left > 0.01 if threads else worth_processes(left):
-        n_jobs = -1 if threads and n_jobs is None else n_jobs
-        workers = joblib.effective_n_jobs(n_jobs)
+    first, rest = run(sizes[:1]), sizes[1:]
+    left = (time.perf_counter() - start) * len(rest)
+    workers = joblib.effective_n_jobs(n_jobs) if worth_processes(left) else 1
     # Short shares keep the progress bar and Ctrl-C responsive.
     count = min(len(rest), workers * (1 + int(left / workers / 0.25)))
     shares = [rest[len(rest) * i // count : len(rest) * (i + 1) // count] for i in range(count)]
     with progress(count) as counted:
         if workers == 1:
-            parts += [_run(work, key, share) for share in counted(shares)]
-        elif threads:  # joblib polls for results every 10 ms, which is long for these jobs
-            with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
-                parts += counted(pool.map(partial(_run, work, key), shares))
-        else:
-            parts += Parallel(n_jobs)(delayed(_run)(work, key, share) for share in counted(shares))
-    return np.hstack(parts)
+            return [first, *map(run, counted(shares))]
+        return [first, *Parallel(n_jobs)(delayed(run)(share) for share in counted(shares))]

@@ -6,6 +6,8 @@ import numpy as np
 
 from skboot._typing import Array
 
+POISSON_UNITS = 150  # from here on, counts are drawn directly, a byte each
+
 
 def tally(indices: Array, n: int) -> Array:
     """Count the indices in each row of a batch."""
@@ -16,7 +18,7 @@ def tally(indices: Array, n: int) -> Array:
 
 def uniform_counts(rng: np.random.Generator, batch: int, n: int) -> Array:
     """Counts of n draws with replacement from n units."""
-    if n < 500:
+    if n < POISSON_UNITS:
         return tally(rng.integers(n, size=(batch, n), dtype=np.uint32), n)
     # Poisson counts, given their total, are multinomial. So draw a Poisson sample a little
     # short of n and add the missing draws: this needs two random bytes a unit and no scatter.

@@ -146,14 +146,16 @@ class Blocks(Units):
         if self.kind != "stationary" or self.size == 1:
             own = np.arange(0, n, round(self.size))
             return np.append(np.arange(0, total, n)[:, None] + own, total)
-        cut, reached = np.zeros(total + 1, bool), 0
-        cut[::n] = True
-        while reached < total:  # geometric lengths have no memory, so a block may be cut short
+        places = np.zeros(1, np.intp)
+        while places[-1] < total:
             waits = rng.standard_exponential(int(1.05 * total / self.size) + 10)
             lengths = (waits * (-1 / math.log1p(-1 / self.size))).astype(np.intp) + 1
-            places = lengths.cumsum() + reached
-            cut[places[: places.searchsorted(total)]], reached = True, int(places[-1])
-        return cut.nonzero()[0]
+            places = np.append(places, lengths.cumsum() + places[-1])
+        # Geometric lengths have no memory, so a block may be cut short where a resample ends.
+        edges = np.arange(n, total + 1, n)
+        at = places.searchsorted(edges)
+        new = places[at] != edges
+        return np.insert(places, at[new], edges[new])[: at[-1] + new[:-1].sum() + 1]
 
     def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
         return tally(self.indices(rng, batch), self.n_rows)
