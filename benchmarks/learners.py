@@ -192,6 +192,7 @@ class Classifier(ClassifierMixin, _Model):
 def learner(name, classify, columns=slice(None)):
     core = {
         "linear": Logistic() if classify else Ridge(),
+        "shrunk": Ridge(1e5),  # its scores vary less between rows than between fits
         "bayes": NaiveBayes(),
         "tree": Trees(),
         "pruned-tree": Trees(max_depth=3, min_samples_leaf=5),

@@ -85,6 +85,7 @@ _PAIRS = [
     (("curved", "forest", 100), ("weak", "forest", 100)),
     (("weak", "boosting", 100), ("curved", "boosting", 200)),
     (("strong", "1nn", 100), ("curved", "tuned-knn", 100)),
+    (("strong", "shrunk", 100), ("cancer", "shrunk", 150)),
     (("wide", "linear", 100), ("wide", "bayes", 100)),
     (("rare", "bayes", 200), ("rare", "linear", 150)),
     (("rare", "linear", 300, "stratified"), ("rare", "bayes", 300, "stratified")),

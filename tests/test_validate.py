@@ -13,8 +13,8 @@ from sklearn.ensemble import (
     HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
-from sklearn.metrics import get_scorer, make_scorer, recall_score
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDRegressor
+from sklearn.metrics import get_scorer, make_scorer, recall_score, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -392,3 +392,21 @@ def test_a_range_guessed_from_a_name_gives_way_to_the_scores(binary):
 
     found = bootstrap_validate(GaussianNB(), *binary, scoring=make_scorer(f1_score), cv=10)
     assert 50 < found["f1_score"].low < found["f1_score"].high < 100
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "roc_auc",
+        "average_precision",
+        make_scorer(roc_auc_score, response_method="decision_function"),
+        make_scorer(roc_auc_score, response_method="decision_function", max_fpr=0.5),
+    ],
+)
+def test_a_ranking_survives_folds_that_score_on_different_scales(scoring, rng):
+    y = np.repeat([0, 1], [55, 45])
+    X = rng.normal(size=(100, 1)) + 4 * y[:, None]  # the true AUC is 0.998
+    [found] = bootstrap_validate(
+        RidgeClassifier(1e7), X, y, scoring=scoring, cv=20, random_state=0
+    ).values()
+    assert found.estimate > 0.97

@@ -42,20 +42,34 @@ def cross_validated(study: Study, fits: Fits, scores: Array) -> list[Centre]:
     for m, (metric, draws) in enumerate(zip(study.job.metrics, scores, strict=True)):
         centre = Centre(mean(draws), draws, {"out_of_bag": mean(draws)}, np.full(N_REPEATS, np.nan))
         if metric.kernel:
-            _pool(centre, repeats, m, study.plan.units)
+            _pool(centre, repeats, m, study.plan.units, metric.ranks)
         else:
             centre.repeats[: len(repeats)] = [repeat.replayed(m) for repeat in repeats]
         if metric.kernel or np.isfinite(centre.repeats).any():
             centre.value = mean(centre.repeats)
+        if metric.scorer and metric.ranks:  # see _pool; a scorer may not accept ranks
+            centre.value = float(np.fmax(centre.value, mean(draws)))
         centres.append(centre)
     return centres
 
 
-def _pool(centre: Centre, repeats: list[Repeat], m: int, units: Units) -> None:
+def _scored(repeats: list[Repeat], m: int, ranked: bool) -> tuple[list[Kernel], Array]:
+    kernels = [repeat.kernel(m, ranked) for repeat in repeats]
+    pairs = zip(kernels, repeats, strict=True)
+    return kernels, np.array([kernel(repeat.weights[None])[0] for kernel, repeat in pairs])
+
+
+def _pool(centre: Centre, repeats: list[Repeat], m: int, units: Units, ranks: bool) -> None:
     centre.influence = influence = np.zeros((N_REPEATS, units.n_units))
-    for r, repeat in enumerate(repeats):
-        kernel, weights = repeat.kernel(m), repeat.weights
-        centre.repeats[r] = kernel(weights[None])[0]
+    kernels, scores = _scored(repeats, m, False)
+    # Folds' models may score on different scales, which spoils a pooled ranking. The sign is
+    # that it falls below the out-of-bag scores, though their models had fewer rows.
+    if ranks and mean(scores) < mean(centre.draws):
+        kernels, scores = max(
+            (kernels, scores), _scored(repeats, m, True), key=lambda each: mean(each[1])
+        )
+    for r, (repeat, kernel) in enumerate(zip(repeats, kernels, strict=True)):
+        centre.repeats[r], weights = scores[r], repeat.weights
         if np.isfinite(centre.repeats[r]):
             influence[r] = units.per_unit(repeat.per_row(kernel.gradient(weights) * weights))
             if centre.units is None:

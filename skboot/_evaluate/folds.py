@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from scipy.stats import rankdata
 
 from skboot._arrays import take
 from skboot._fitting.job import Job, Outcome
@@ -28,10 +29,15 @@ class Repeat:
         }
         self.cases = Cases(job.target, job.coded[self.rows], responses)
 
-    def kernel(self, m: int) -> Kernel:
-        build = self.job.metrics[m].kernel
-        assert build
-        return build(self.cases)
+    def kernel(self, m: int, ranked: bool = False) -> Kernel:
+        """``ranked`` replaces each score by its rank in its own fold, from 0 to 1."""
+        metric, cases = self.job.metrics[m], self.cases
+        assert metric.kernel
+        if ranked:
+            parts = [fold.responses[metric.response] for fold in self.folds]
+            ranks = np.concatenate([(rankdata(part, axis=0) - 0.5) / len(part) for part in parts])
+            cases = Cases(cases.target, cases.y, {metric.response: ranks})
+        return metric.kernel(cases)
 
     def per_row(self, values: Array) -> Array:
         """Values of the pooled rows, in the order of the data."""

@@ -136,6 +136,7 @@ class OutOfBag:
             own, pairs = self._borrowed(m, guide)
             if guide and np.allclose(self.scores[m], self.scores[guide], 1e-9, 0, equal_nan=True):
                 like = guide  # the two are one metric
+                centres = self.centres[like] if self.study.cross_validated else centres
         shape = self.job.metrics[like]
         rows = zip(centres, self.centres[like], own.tolist(), strict=True)
         estimates = [self._estimate(shape, *row) for row in rows]

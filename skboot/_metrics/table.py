@@ -44,6 +44,11 @@ class Metric:
     def classifies(self) -> bool:
         return "binary" in self.kinds
 
+    @property
+    def ranks(self) -> bool:
+        """Whether only the order of the scores matters."""
+        return self.base.startswith(("roc_auc", "average_precision"))
+
     def holding(self, scores: Array) -> "Metric":
         """Without those bounds that ``scores`` break: a callable's are guessed from its name."""
         low = -INF if (scores < self.low - 1e-9).any() else self.low
