@@ -4,6 +4,7 @@ Fits are stored, so a stopped run resumes, and --reinfer tries a new recipe with
 """
 
 import shutil
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -51,13 +52,13 @@ def infer(scenario, index, fits):
 
 
 def other_methods(scenario, index):
-    """Limits less the truth, for the methods that are not the default."""
+    """The limits and the true scores, for the methods that are not the default."""
     X, y, _ = scenario.dataset(index)
     X_new, y_new = scenario.new_data(index)
 
     def truth(rows):
         predicted = peers.fit_predict(scenario.estimator, X[rows], y[rows], X_new)
-        return peers.score(scenario.metrics, y_new, predicted)[:, None]
+        return peers.score(scenario.metrics, y_new, predicted)
 
     found = {}
     fixed = BootstrapSplit(40, test_size=0.3, random_state=index)
@@ -69,7 +70,7 @@ def other_methods(scenario, index):
         fits, true = plan.run(None), truth(plan.plan.pool)
         for plan.method in methods:  # the first method's fits serve the others
             name = plan.method + ", fixed test set" * (plan.plan.kind == "fixed")
-            found[name] = _limits(plan, fits, LEVELS[:1])[0] - true
+            found[name] = _limits(plan, fits, LEVELS[:1])[0], true
     return found
 
 
@@ -78,13 +79,17 @@ def _peer_limits(centre, error, df):
     return np.stack([centre - reach, centre + reach], axis=-1)
 
 
-def _covered(gaps):
-    """An interval that could not be made counts as a miss."""
-    return ((gaps[..., 0] <= 0) & (gaps[..., 1] >= 0)).mean(0)
+def _covered(limits, truth):
+    """An interval that could not be made is a miss, unless the true score is undefined too."""
+    return ((limits[..., 0] <= truth) & (truth <= limits[..., 1])).sum(0) / np.isfinite(truth).sum(
+        0
+    )
 
 
-def _width(gaps):
-    return np.nanmedian(gaps[..., 1] - gaps[..., 0], axis=0)
+def _width(limits):
+    """The median width; NaN if it is zero, since it then gives no scale."""
+    widths = np.nanmedian(limits[..., 1] - limits[..., 0], axis=0)
+    return np.where(widths > 0, widths, np.nan)
 
 
 def cells(half, scenario):
@@ -98,12 +103,12 @@ def cells(half, scenario):
     }
     triples |= {k: [each[k] for each in theirs] for k in theirs[0] if k not in ("truth", "scores")}
     found |= {k: _peer_limits(*np.swapaxes(v, 0, 1)).swapaxes(0, 1) for k, v in triples.items()}
-    truth = np.array([each["truth"] for each in theirs])[:, None, :, None]
+    truth = np.array([each["truth"] for each in theirs])[:, None]
     unit = _width(found["corrected t, 25 splits"][:, 0])
     for method, limits in found.items():
-        covered, width = _covered(limits - truth), _width(limits[:, 0]) / unit
+        covered, width = _covered(limits, truth), _width(limits[:, 0]) / unit
         for m, metric in enumerate(scenario.metrics):
-            if np.isfinite(width[m]):
+            if method != "nested CV" or metric in peers.PER_ROW:
                 yield half, scenario.name, metric, method, len(limits), *covered[:, m], width[m]
 
 
@@ -112,18 +117,18 @@ def method_cells(scenario):
     scores = [each["scores"][:25] for each in store.load("peers", scenario)]
     unit = _width(_peer_limits(*np.swapaxes([peers.corrected_t(s) for s in scores], 0, 1))[0])
     for method in results[0]:
-        gaps = np.array([each[method] for each in results])
-        for row in zip(scenario.metrics, _covered(gaps), _width(gaps) / unit, strict=True):
+        limits, truth = map(np.array, zip(*(each[method] for each in results), strict=True))
+        rows = zip(scenario.metrics, _covered(limits, truth), _width(limits) / unit, strict=True)
+        for metric, covered, width in rows:
             yield (
                 "methods",
                 scenario.name,
-                row[0],
+                metric,
                 method,
-                len(gaps),
-                row[1],
-                np.nan,
-                np.nan,
-                row[2],
+                len(limits),
+                covered,
+                *[np.nan] * 2,
+                width,
             )
 
 
@@ -160,6 +165,7 @@ def main():
         "--reinfer", action="store_true", help="redo the intervals from stored fits"
     )
     options = parser.parse_args()
+    warnings.simplefilter("ignore", RuntimeWarning)  # undefined scores are counted instead
     halves = {
         k: [replace(s, datasets=10) for s in v[::6]] if options.quick else v
         for k, v in HALVES.items()

@@ -28,6 +28,8 @@ PER_ROW = {
 WHOLE = {
     "roc_auc": lambda y, p: _auc(y, p[:, 1]),
     "f1": lambda y, p: 2 * (y @ p.argmax(1)) / np.float64(y.sum() + p.argmax(1).sum()),
+    "recall": lambda y, p: (y @ p.argmax(1)) / np.float64(y.sum()),
+    "precision": lambda y, p: (y @ p.argmax(1)) / np.float64(p.argmax(1).sum()),
     "f1_macro": lambda y, p: _f1_macro(y, p.argmax(1)),
     "r2": lambda y, p: 1 - ((y - p) ** 2).mean() / y.var(),
 }

@@ -32,7 +32,7 @@ class Scenario:
             return ["neg_mean_squared_error", "neg_mean_absolute_error", "r2"]
         if self.classes > 2:
             return ["accuracy", "f1_macro"]
-        return ["accuracy", "roc_auc", "neg_brier_score", "f1"]
+        return ["accuracy", "roc_auc", "neg_brier_score", "f1", "recall", "precision"]
 
     def rng(self, *key):
         return np.random.default_rng([zlib.crc32(self.name.encode()), *key])
@@ -79,6 +79,8 @@ _PAIRS = [
     (("noise", "tree", 100), ("noise", "knn", 100)),
     (("weak", "bayes", 100), ("weak", "linear", 200)),
     (("weak", "knn", 200), ("weak", "pruned-tree", 200)),
+    (("weak", "pruned-tree", 500), ("wide", "pruned-tree", 400)),
+    (("noise", "pruned-tree", 300), ("default", "pruned-tree", 800)),
     (("strong", "linear", 50), ("strong", "bayes", 50)),
     (("strong", "bayes", 2000), ("strong", "linear", 1000)),
     (("curved", "pruned-tree", 100), ("curved", "tree", 200)),

@@ -410,3 +410,21 @@ def test_a_ranking_survives_folds_that_score_on_different_scales(scoring, rng):
         RidgeClassifier(1e7), X, y, scoring=scoring, cv=20, random_state=0
     ).values()
     assert found.estimate > 0.97
+
+
+class Fickle(ClassifierMixin, BaseEstimator):
+    """Any change of the training rows moves its threshold, as it can a tree's."""
+
+    def fit(self, X, y):
+        self.classes_, self.threshold_ = np.unique(y), 0.2 + X.sum() * 1e3 % 0.6
+        return self
+
+    def predict(self, X):
+        return (X[:, 0] > self.threshold_).astype(int)
+
+
+def test_the_luck_of_the_final_fit_is_allowed_for(rng):
+    X, y = rng.random((2000, 1)), rng.integers(2, size=2000)
+    recall = bootstrap_validate(Fickle(), X, y, scoring="recall", random_state=0)["recall"]
+    # Its true recall is uniform from 0.2 to 0.8, however many rows there are.
+    assert recall.standard_error == pytest.approx(0.6 / np.sqrt(12), rel=0.2)

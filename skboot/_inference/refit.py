@@ -17,7 +17,9 @@ class Components:
 
     pooled: Array  # over units, of their influence averaged over the repeats
     single: Array  # over units, of their influence within one repeat
+    unsteady: Array  # of a unit's influence, from one repeat to another
     total: Array  # over units, of their influence within one resample
+    unstable: Array  # of a unit's influence, from one resample to another
     cross: Array  # between units
     luck: Array  # of a fit's true score, from one resample to another
 
@@ -27,10 +29,12 @@ class Components:
         influence in cross-validation, with shape (models, repeats, units)."""
         p, total = parts.in_bag, parts.shared + parts.unstable
         luck = scores - (p * parts.shared + parts.unstable) / (1 - p) + parts.cross
+        resampled = total, parts.unstable, parts.cross, luck
         if repeats is None:
-            return cls(total, total, total, parts.cross, luck)
-        mean, flat = repeats.mean(1), repeats.reshape(len(repeats), -1)
-        return cls(mean @ mean.T, flat @ flat.T / repeats.shape[1], total, parts.cross, luck)
+            return cls(total, total, np.zeros_like(total), *resampled)
+        mean, flat, count = repeats.mean(1), repeats.reshape(len(repeats), -1), repeats.shape[1]
+        pooled, single = mean @ mean.T, flat @ flat.T / count
+        return cls(pooled, single, (single - pooled) * count / (count - 1), *resampled)
 
     def own(self) -> "Components":
         return Components(*(getattr(self, f.name).diagonal() for f in fields(self)))
@@ -39,10 +43,12 @@ class Components:
         return Components(*(differences(getattr(self, f.name)) for f in fields(self)))
 
     def variance(self) -> Array:
-        pooled, single = self.pooled.clip(0), self.single.clip(0)
+        pooled, single, unsteady = self.pooled.clip(0), self.single.clip(0), self.unsteady.clip(0)
         cross = np.nan_to_num(self.cross / self.total).clip(0, 1)
-        luck = np.nan_to_num(self.luck / self.total).clip(0, 2)
-        return pooled + single * cross + (single - pooled).clip(0) * (0.25 + luck)
+        # Folds share the luck of a smooth learner's final fit, but not that of a chaotic one,
+        # whose folds disagree nearly as much as its resamples do.
+        chaos = np.nan_to_num(unsteady / self.unstable).clip(0, 1)
+        return pooled + single * cross + 0.4 * unsteady + chaos**2 * self.luck.clip(0)
 
 
 def differences(covariance: Array) -> Array:
