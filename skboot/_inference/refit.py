@@ -48,7 +48,7 @@ class Components:
         # Folds share the luck of a smooth learner's final fit, but not that of a chaotic one,
         # whose folds disagree nearly as much as its resamples do.
         chaos = np.nan_to_num(unsteady / self.unstable).clip(0, 1)
-        return pooled + single * cross + 0.4 * unsteady + chaos**2 * self.luck.clip(0)
+        return pooled + single * cross + unsteady / 5 + chaos**2 * self.luck.clip(0)
 
 
 def differences(covariance: Array) -> Array:
