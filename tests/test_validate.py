@@ -425,6 +425,11 @@ class Fickle(ClassifierMixin, BaseEstimator):
 
 def test_the_luck_of_the_final_fit_is_allowed_for(rng):
     X, y = rng.random((2000, 1)), rng.integers(2, size=2000)
-    recall = bootstrap_validate(Fickle(), X, y, scoring="recall", random_state=0)["recall"]
+    auto, plus = (
+        bootstrap_validate(Fickle(), X, y, scoring="recall", method=method, random_state=0)
+        for method in ("auto", ".632+")
+    )
     # Its true recall is uniform from 0.2 to 0.8, however many rows there are.
-    assert recall.standard_error == pytest.approx(0.6 / np.sqrt(12), rel=0.2)
+    assert auto["recall"].standard_error == pytest.approx(0.6 / np.sqrt(12), rel=0.2)
+    # Without folds only a part of that shows, but it is far more than the rows' own error.
+    assert plus["recall"].standard_error > 2 * np.sqrt(0.25 / y.sum())

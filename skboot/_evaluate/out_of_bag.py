@@ -69,7 +69,11 @@ class OutOfBag:
                 (own[:, None] + own - pairs) / 2,
                 np.array(repeats) if self.study.cross_validated else None,
             )
-            self._known[m] = components.own().variance(), components.of_differences().variance()
+            bagged = self.method.startswith(".632")
+            self._known[m] = (
+                components.own().variance(bagged),
+                components.of_differences().variance(bagged),
+            )
         return self._known[m]
 
     def _guide(self, m: int) -> int | None:

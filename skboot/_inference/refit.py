@@ -42,12 +42,15 @@ class Components:
     def of_differences(self) -> "Components":
         return Components(*(differences(getattr(self, f.name)) for f in fields(self)))
 
-    def variance(self) -> Array:
+    def variance(self, bagged: bool) -> Array:
+        """``bagged`` says that the estimate rests on the mean out-of-bag score."""
         pooled, single, unsteady = self.pooled.clip(0), self.single.clip(0), self.unsteady.clip(0)
         cross = np.nan_to_num(self.cross / self.total).clip(0, 1)
         # Folds share the luck of a smooth learner's final fit, but not that of a chaotic one,
-        # whose folds disagree nearly as much as its resamples do.
-        chaos = np.nan_to_num(unsteady / self.unstable).clip(0, 1)
+        # whose folds disagree nearly as much as its resamples do. Without folds, the sign is
+        # that resamples agree on little.
+        chaos = self.unstable / self.total if bagged else unsteady / self.unstable
+        chaos = np.nan_to_num(chaos).clip(0, 1)
         return pooled + single * cross + unsteady / 5 + chaos**2 * self.luck.clip(0)
 
 
