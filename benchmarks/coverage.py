@@ -179,7 +179,7 @@ def main():
     store.run("peers", peers.run_peers, scenarios, options.jobs)
     store.run("fits", fit, scenarios, options.jobs)
     store.run("intervals", infer, scenarios, options.jobs, source="fits")
-    fewer = [replace(scenario, datasets=min(scenario.datasets, 200)) for scenario in plain[::2]]
+    fewer = [replace(scenario, datasets=min(scenario.datasets, 200)) for scenario in plain]
     store.run("methods", other_methods, fewer, options.jobs)
     rows = [row for half, own in halves.items() for s in own for row in cells(half, s)]
     rows += [row for scenario in fewer for row in method_cells(scenario)]
