@@ -10,7 +10,7 @@ from scipy import special, stats
 from benchmarks import peers, store, summary
 from benchmarks.learners import learner
 from benchmarks.predictions import delong_error, delong_terms
-from skboot import compare_estimators, compare_predictions
+from skboot import BootstrapScorer, compare_estimators, compare_predictions
 from skboot._evaluate.refit import evaluate_fits
 from skboot._fitting.study import Study
 
@@ -86,6 +86,7 @@ MANY = [
     Case("fixed", 200, k=10, datasets=2000),
     Case("fixed", 100, signal=0, k=50),
     Case("bayes", 100, k=10),
+    Case("linear", 100, signal=0, k=10),
     Case("bayes", 60, signal=0, k=50),
 ]
 
@@ -167,7 +168,16 @@ def many(case, index):
         models = dict(enumerate(case.estimators))
         comparison = compare_estimators(models, X, y, scoring=case.metrics, random_state=index)
     winner = comparison[comparison.best]["roc_auc"].estimate
-    return len(comparison.tied) < case.k, winner, comparison.corrected_best_score
+    searched = np.nan if case.model == "fixed" else len(_as_search(comparison).tied) < case.k
+    return len(comparison.tied) < case.k, searched, winner, comparison.corrected_best_score
+
+
+def _as_search(comparison):
+    """What ``aggregate`` makes of the same out-of-bag scores."""
+    scores = np.array([report["roc_auc"].distribution for report in comparison.values()])
+    results = {f"split{i}_test_score": split for i, split in enumerate(scores.T)}
+    results["params"] = [{"view": i} for i in range(len(scores))]
+    return BootstrapScorer("roc_auc").aggregate(results)
 
 
 def main():
@@ -195,7 +205,7 @@ def main():
     families = pd.DataFrame(
         [np.mean(list(store.load("many", case)), axis=0) for case in MANY],
         pd.Index([case.name for case in MANY], name="case"),
-        ["family-wise error", "winner's AUC", "corrected"],
+        ["family-wise error", "from a search", "winner's AUC", "corrected"],
     )
     tables = {
         "Mean false alarms": alarms.mean(),

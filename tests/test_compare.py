@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeRegressor
 
-from skboot import (
+from skboot import BootstrapScorer, (
     BlockBootstrapSplit,
     BootstrapSplit,
     bootstrap_validate,
@@ -139,3 +139,17 @@ def test_bad_input(regression):
         compare_estimators([Ridge(), Ridge()], *regression)
     with pytest.raises(KeyError, match=r"No model is named 'c'.*\['a', 'b'\]"):
         compare_predictions([0, 1] * 5, {"a": [0, 1] * 5, "b": [1, 1] * 5}).difference("a", "c")
+
+
+def test_distant_scores_are_tested_as_if_at_their_midpoint(rng):
+    noise = rng.normal(0, 0.02, (2, 50))
+    scores = noise - noise.mean(1, keepdims=True) + [[0.9], [0.5]]
+    results = {f"split{i}_test_score": split for i, split in enumerate(scores.T)}
+    results["params"] = [{"C": 1}, {"C": 2}]
+
+    def error(metric):
+        comparison = BootstrapScorer(metric).aggregate(results)
+        return comparison.difference(*comparison)[metric].standard_error
+
+    # R² has no lower bound, so it keeps the plain corrected error.
+    assert error("roc_auc") / error("r2") == pytest.approx(np.sqrt(2 * 0.21 / (0.09 + 0.25)))

@@ -10,7 +10,7 @@ from skboot._evaluate.centres import Centre, corrected, cross_validated
 from skboot._evaluate.testset import rarest_units, without_errors
 from skboot._fitting.job import Outcome
 from skboot._fitting.study import N_REPEATS, Fits, Study
-from skboot._inference.contrasts import Contrasts
+from skboot._inference.contrasts import Contrasts, if_equal
 from skboot._inference.estimate import Estimate, defined, mean, pair_spreads, spread, undefined
 from skboot._inference.parts import Influence, take_apart
 from skboot._inference.refit import Components, refit_law, tail_df
@@ -144,13 +144,14 @@ class OutOfBag:
         shape = self.job.metrics[like]
         rows = zip(centres, self.centres[like], own.tolist(), strict=True)
         estimates = [self._estimate(shape, *row) for row in rows]
-        pair_errors = np.sqrt(pairs)
+        values = np.array([centre.value for centre in centres])
+        pair_errors = if_equal(np.sqrt(pairs), values, (shape.low, shape.high))
         if self.rarest and shape.high == 1:  # two models without errors may yet differ
             flawless = np.outer(own == 0, own == 0) & ~np.eye(len(own), dtype=bool)
             pair_errors[flawless] = 1.5 / (centres[0].units or self.rarest)
         jitter = pair_spreads(np.array([centre.repeats for centre in centres]))[0]
         contrasts = Contrasts(
-            np.array([centre.value for centre in centres]),
+            values,
             np.sqrt(own),
             np.array([centre.draws for centre in centres]),
             pair_errors,

@@ -11,7 +11,7 @@ from sklearn import model_selection as ms
 
 from skboot._checks import warn
 from skboot._inference.classical import classical
-from skboot._inference.contrasts import Contrasts
+from skboot._inference.contrasts import Contrasts, if_equal
 from skboot._inference.estimate import Estimate, defined, mean, pair_spreads, spread, undefined
 from skboot._inference.laws import Confined, Wald
 from skboot._metrics.table import Metric
@@ -139,9 +139,10 @@ def from_scores(metric: Metric, scores: Array, design: Design, seed: int) -> Fin
         )
     estimates = [estimate(own, error) for own, error in zip(scores, errors, strict=True)]
     spreads, shared = pair_spreads(scores)
-    pairs = spreads * np.sqrt(weight / shared + ratio)
+    values = adjusted_means(scores)
+    pairs = if_equal(spreads * np.sqrt(weight / shared + ratio), values, bounds)
     contrasts = Contrasts(
-        adjusted_means(scores),
+        values,
         errors,
         scores,
         pairs,

@@ -9,7 +9,16 @@ from scipy import special
 
 from skboot._inference.classical import METHODS, classical
 from skboot._inference.estimate import Estimate, defined, undefined
-from skboot._inference.laws import Confined, Extended, Law, Wald, Wrapped, quantile, quantile_noise
+from skboot._inference.laws import (
+    Bounds,
+    Confined,
+    Extended,
+    Law,
+    Wald,
+    Wrapped,
+    quantile,
+    quantile_noise,
+)
 from skboot._typing import Array
 
 SIMULATIONS = 4000
@@ -155,6 +164,16 @@ class Contrasts:
         corrected = np.take_along_axis(values - noise, picked[None], 0).mean()
         both = np.array([corrected, self.values[best]])
         return float(both[merit(both, ideal).argmin()])
+
+
+def if_equal(errors: Array, values: Array, bounds: Bounds) -> Array:
+    """The standard errors of differences, were both models at their midpoint, as a test supposes.
+
+    A score varies less near its bounds, so a pair that is far apart by chance looks too sure.
+    """
+    room = (values - bounds[0]) * (bounds[1] - values)
+    gain = (values[:, None] - values) ** 2 / (2 * (room[:, None] + room))
+    return errors * np.sqrt(1 + np.nan_to_num(gain).clip(0, 1))
 
 
 def merit(values: Array, ideal: float) -> Array:
