@@ -5,8 +5,9 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeRegressor
 
-from skboot import BootstrapScorer, (
+from skboot import (
     BlockBootstrapSplit,
+    BootstrapScorer,
     BootstrapSplit,
     bootstrap_validate,
     compare_estimators,
