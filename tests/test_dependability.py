@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 import warnings
+from types import SimpleNamespace
 
 import joblib
 import matplotlib.pyplot as plt
@@ -26,6 +27,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 import skboot
 from skboot import BootstrapWarning, _progress, bootstrap_predictions, bootstrap_validate
+from skboot._sampling import batches
 
 FEW = {"n_resamples": 20, "random_state": 0}
 REFITS = {"cv": 4, "random_state": 0}
@@ -191,6 +193,15 @@ def test_workers_change_no_number(backend, regression, rng, monkeypatch):
         expected = call(n_jobs=1, random_state=0)
         with joblib.parallel_config(backend):
             assert call(n_jobs=2, random_state=0) == expected
+
+
+@pytest.mark.parametrize(
+    ("seconds", "paces"), [([0.2, 0.01, 0.01, 0.3], [0, 0, 0.01, 0.01]), ([2.0], [2.0])]
+)
+def test_one_pause_does_not_pass_for_a_long_job(seconds, paces, monkeypatch):
+    spent = []
+    monkeypatch.setattr(batches, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
+    assert [pace for _, pace in batches.paced(spent.append, seconds)] == pytest.approx(paces)
 
 
 SLOW_RUN = """

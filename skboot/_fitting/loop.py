@@ -1,8 +1,8 @@
 """The one loop over splits."""
 
-import time
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
+from functools import partial
 from itertools import islice
 
 import joblib
@@ -10,7 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skboot._fitting.job import Job, Outcome, Task, run_task
 from skboot._progress import progress
-from skboot._sampling.batches import worth_processes
+from skboot._sampling.batches import paced, worth_processes
 
 _ROUND_ROWS = 20_000_000  # bounds the memory of split indices, and the work that can be lost
 
@@ -20,15 +20,12 @@ def run_tasks(
 ) -> list[list[Outcome]]:
     """The outcomes of each task, one for each model, in the order of the tasks."""
     results: list[list[Outcome]] = []
-    tasks, start = iter(tasks), time.perf_counter()
-    alone = joblib.effective_n_jobs(n_jobs) == 1
+    tasks, alone = iter(tasks), joblib.effective_n_jobs(n_jobs) == 1
     with progress(total) as counted:
-        for task in counted(tasks) if alone or not worth_processes(0) else ():
-            before = time.perf_counter()
-            results.append(run_task(job, task))
-            now = time.perf_counter()
-            left = (now - before) * (total - len(results))
-            if not alone and now - start > 0.05 and worth_processes(left):
+        first = counted(tasks) if alone or not worth_processes(0) else ()
+        for outcomes, pace in paced(partial(run_task, job), first):
+            results.append(outcomes)
+            if not alone and worth_processes(pace * (total - len(results))):
                 break
         while batch := list(islice(tasks, max(_ROUND_ROWS // job.data.n, 64))):
             for attempts_left in 2, 1, 0:

@@ -2,9 +2,10 @@
 
 import multiprocessing
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -17,6 +18,8 @@ from skboot._sampling.seeds import stream
 from skboot._typing import Array
 
 CACHE_CELLS = 2**17  # counts in a batch: few enough to stay in the processor's cache
+T = TypeVar("T")
+R = TypeVar("R")
 Work = Callable[[np.random.Generator, int], Array]
 Sizes = list[tuple[int, int]]  # the number and the size of each batch
 
@@ -31,6 +34,17 @@ def worth_processes(seconds: float) -> bool:
     if type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend":
         return True  # the user chose a back end
     return seconds > (0.2 if multiprocessing.active_children() else 3)
+
+
+def paced(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[R, float]]:
+    """Each result, with the seconds that an item takes, or 0 while it is too early to say."""
+    times: list[float] = []
+    for item in items:
+        start = time.perf_counter()
+        result = work(item)
+        # One slow item may be only an import or a garbage collection.
+        times = [*times[-2:], time.perf_counter() - start]
+        yield result, min(times) * (len(times) == 3 or sum(times) > 0.5)
 
 
 @cache
@@ -73,14 +87,18 @@ def _in_threads(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None)
 
 
 def _in_processes(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None) -> list[Array]:
-    start = time.perf_counter()
-    first, rest = run(sizes[:1]), sizes[1:]
-    left = (time.perf_counter() - start) * len(rest)
+    first = []
+    for result, pace in paced(run, ([each] for each in sizes)):
+        first.append(result)
+        if pace:
+            break
+    rest = sizes[len(first) :]
+    left = pace * len(rest)
     workers = joblib.effective_n_jobs(n_jobs) if worth_processes(left) else 1
     # Short shares keep the progress bar and Ctrl-C responsive.
     count = min(len(rest), workers * (1 + int(left / workers / 0.25)))
     shares = [rest[len(rest) * i // count : len(rest) * (i + 1) // count] for i in range(count)]
     with progress(count) as counted:
         if workers == 1:
-            return [first, *map(run, counted(shares))]
-        return [first, *Parallel(n_jobs)(delayed(run)(share) for share in counted(shares))]
+            return [*first, *map(run, counted(shares))]
+        return [*first, *Parallel(n_jobs)(delayed(run)(share) for share in counted(shares))]
