@@ -196,10 +196,11 @@ def test_workers_change_no_number(backend, regression, rng, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "paces"), [([0.2, 0.01, 0.01, 0.3], [0, 0, 0.01, 0.01]), ([2.0], [2.0])]
+    ("seconds", "paces"), [([0.2, 0.1, 0.01, 0.3], [0, 0, 0, 0.01]), ([2.0], [2.0])]
 )
 def test_one_pause_does_not_pass_for_a_long_job(seconds, paces, monkeypatch):
     spent = []
+    monkeypatch.setattr("multiprocessing.active_children", list)
     monkeypatch.setattr(batches, "time", SimpleNamespace(perf_counter=lambda: sum(spent)))
     assert [pace for _, pace in batches.paced(spent.append, seconds)] == pytest.approx(paces)
 

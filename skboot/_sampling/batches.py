@@ -38,13 +38,16 @@ def worth_processes(seconds: float) -> bool:
 
 def paced(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[R, float]]:
     """Each result, with the seconds that an item takes, or 0 while it is too early to say."""
+    # Imports, idle BLAS threads and garbage collection slow single items, the first most of all.
+    # To start workers by mistake costs seconds; to use running ones costs little.
+    wait = 0 if worth_processes(0) else 0.02 if multiprocessing.active_children() else 0.5
     times: list[float] = []
     for item in items:
         start = time.perf_counter()
         result = work(item)
-        # One slow item may be only an import or a garbage collection.
         times = [*times[-2:], time.perf_counter() - start]
-        yield result, min(times) * (len(times) == 3 or sum(times) > 0.5)
+        wait -= times[-1]
+        yield result, min(times) * (wait < 0)
 
 
 @cache
