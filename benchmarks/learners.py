@@ -1,6 +1,6 @@
 """Textbook learners without input checks.
 
-The studies make about twenty million fits. On small data scikit-learn's estimators
+The studies make about 15 million fits. On small data scikit-learn's estimators
 spend most of a fit on validation, so these run five to twenty times faster.
 Labels must be 0, 1, 2, ...
 """

@@ -183,10 +183,10 @@ def workers():
     ]:
         call = partial(skboot.bootstrap_validate, model, *data(n)[:2], random_state=0)
         one = seconds(call, 2)
-        for state in "first call", "next call":
+        for state, budget in ("first call", 1e-9), ("next calls", 2):
             yield (
                 f"two workers, {name}, {state}",
-                seconds(partial(call, n_jobs=2), 1e-9),
+                seconds(partial(call, n_jobs=2), budget),
                 "one worker",
                 one,
                 target,
