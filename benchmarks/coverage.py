@@ -81,15 +81,20 @@ def _peer_limits(centre, error, df):
 
 def _covered(limits, truth):
     """An interval that could not be made is a miss, unless the true score is undefined too."""
-    return ((limits[..., 0] <= truth) & (truth <= limits[..., 1])).sum(0) / np.isfinite(truth).sum(
-        0
-    )
+    inside = (limits[..., 0] <= truth) & (truth <= limits[..., 1])
+    return inside.sum(0) / np.isfinite(truth).sum(0)
 
 
 def _width(limits):
     """The median width; NaN if it is zero, since it then gives no scale."""
     widths = np.nanmedian(limits[..., 1] - limits[..., 0], axis=0)
     return np.where(widths > 0, widths, np.nan)
+
+
+def _unit(theirs):
+    """The width of corrected t with 25 splits, which the other widths are divided by."""
+    triples = [peers.corrected_t(each["scores"][:25]) for each in theirs]
+    return _width(_peer_limits(*np.swapaxes(triples, 0, 1))[0])
 
 
 def cells(half, scenario):
@@ -104,7 +109,7 @@ def cells(half, scenario):
     triples |= {k: [each[k] for each in theirs] for k in theirs[0] if k not in ("truth", "scores")}
     found |= {k: _peer_limits(*np.swapaxes(v, 0, 1)).swapaxes(0, 1) for k, v in triples.items()}
     truth = np.array([each["truth"] for each in theirs])[:, None]
-    unit = _width(found["corrected t, 25 splits"][:, 0])
+    unit = _unit(theirs)
     for method, limits in found.items():
         covered, width = _covered(limits, truth), _width(limits[:, 0]) / unit
         for m, metric in enumerate(scenario.metrics):
@@ -113,23 +118,13 @@ def cells(half, scenario):
 
 
 def method_cells(scenario):
-    results = list(store.load("methods", scenario))
-    scores = [each["scores"][:25] for each in store.load("peers", scenario)]
-    unit = _width(_peer_limits(*np.swapaxes([peers.corrected_t(s) for s in scores], 0, 1))[0])
+    results, unit = list(store.load("methods", scenario)), _unit(store.load("peers", scenario))
     for method in results[0]:
         limits, truth = map(np.array, zip(*(each[method] for each in results), strict=True))
-        rows = zip(scenario.metrics, _covered(limits, truth), _width(limits) / unit, strict=True)
-        for metric, covered, width in rows:
-            yield (
-                "methods",
-                scenario.name,
-                metric,
-                method,
-                len(limits),
-                covered,
-                *[np.nan] * 2,
-                width,
-            )
+        covered, width = _covered(limits, truth), _width(limits) / unit
+        for m, metric in enumerate(scenario.metrics):
+            figures = covered[m], np.nan, np.nan, width[m]  # only the 95% level is run
+            yield "methods", scenario.name, metric, method, len(limits), *figures
 
 
 def figure(table):
