@@ -1,7 +1,7 @@
-"""Textbook learners without input checks.
+"""Textbook learners without input checks, and a few of scikit-learn's own.
 
-The studies make about 15 million fits. On small data scikit-learn's estimators
-spend most of a fit on validation, so these run five to twenty times faster.
+The studies make millions of fits. On small data scikit-learn's estimators spend
+most of a fit on validation, so the textbook ones run five to twenty times faster.
 Labels must be 0, 1, 2, ...
 """
 
@@ -11,6 +11,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Lasso, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 
@@ -187,6 +197,21 @@ class Classifier(ClassifierMixin, _Model):
 
     def predict(self, X):
         return self.predict_proba(X).argmax(1)
+
+
+def sklearn_learner(name, classify):
+    """Seeded, so that the model trained on a data set has one true score."""
+    if name == "sklearn-forest":
+        kind = RandomForestClassifier if classify else RandomForestRegressor
+        return kind(n_estimators=15, random_state=0)
+    if name == "sklearn-boosting":
+        kind = GradientBoostingClassifier if classify else GradientBoostingRegressor
+        return kind(n_estimators=20, learning_rate=0.2, random_state=0)
+    if name != "sklearn-pipeline":
+        raise KeyError(name)
+    if classify:
+        return make_pipeline(StandardScaler(), SelectKBest(k=5), LogisticRegression())
+    return make_pipeline(StandardScaler(), SelectKBest(f_regression, k=8), Lasso(0.05))
 
 
 def learner(name, classify, columns=slice(None)):
