@@ -1,7 +1,13 @@
-"""False alarms, power, family-wise error and the winner's curse in comparisons of models."""
+"""False alarms, power, family-wise error and the winner's curse in comparisons of models.
+
+refits  two models that are refitted, beside corrected t and the 5x2cv test
+fixed   two sets of predictions, beside DeLong's test
+many    10 or 50 equal models
+peers   only the published tests with refits, which do not depend on skboot
+"""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +17,6 @@ from benchmarks import peers, store, summary
 from benchmarks.learners import learner
 from benchmarks.predictions import delong_error, delong_terms
 from skboot import BootstrapScorer, compare_estimators, compare_predictions
-from skboot._evaluate.refit import evaluate_fits
-from skboot._fitting.study import Study
 
 WIDTH = 3  # features that each model sees
 
@@ -72,6 +76,10 @@ REFITS = [
     Case("knn", 100, signal=0.7),
     Case("linear", 100, regression=True),
     Case("bayes", 200, grouped=True),
+    Case("boosting", 100, datasets=300),
+    Case("pruned-tree", 150),
+    Case("linear", 200, regression=True, grouped=True),
+    Case("bayes", 1000),
     Case("bayes", 200, handicap=0.8),
     Case("tree", 200, handicap=1.5),
     Case("linear", 100, handicap=0.9, regression=True),
@@ -85,27 +93,20 @@ FIXED = [
 MANY = [
     Case("fixed", 200, k=10, datasets=2000),
     Case("fixed", 100, signal=0, k=50),
-    Case("bayes", 100, k=10),
-    Case("linear", 100, signal=0, k=10),
-    Case("bayes", 60, signal=0, k=50),
+    Case("bayes", 100, k=10, datasets=250),
+    Case("linear", 100, signal=0, k=10, datasets=400),
+    Case("bayes", 60, signal=0, k=50, datasets=150),
 ]
 
 
-def study(case, index):
-    X, y, groups = case.dataset(index)
-    return Study(case.estimators, X, y, scoring=case.metrics, groups=groups, random_state=index)
-
-
-def refit(case, index):
-    """The fits behind ``compare_estimators``, and the peers' p-values."""
+def peer_pvalues(case, index):
     from mlxtend.evaluate import paired_ttest_5x2cv
 
     X, y, groups = case.dataset(index)
     units, metrics = np.arange(case.n) if groups is None else groups, case.metrics
+    # One seed gives both models the same splits.
     first, second = (
-        peers.holdout_scores(
-            model, X, y, units, metrics, 25, (units.max() + 1) // 10, np.random.default_rng(index)
-        )
+        peers.holdout_scores(model, X, y, units, metrics, np.random.default_rng(index))
         for model in case.estimators
     )
     centre, error, df = peers.corrected_t(first - second)
@@ -116,26 +117,29 @@ def refit(case, index):
 
         return paired_ttest_5x2cv(*case.estimators, X, y, scoring=scorer, random_seed=index)[1]
 
-    pvalues = {
+    return {
         "corrected t": 2 * stats.t.sf(np.abs(centre / error), df),
         "5x2cv": [five_by_two(metric) for metric in metrics],
     }
-    return study(case, index).run(None), pvalues
 
 
-def _rejections(comparison, pvalues):
-    report = comparison.difference(0, 1)
-    limits = np.array([np.nanquantile(d.distribution, [0.025, 0.975]) for d in report.values()])
-    found = {name: np.array(p) < 0.05 for name, p in pvalues.items()}
-    ours = [not each.low <= 0 <= each.high for each in report.values()]
-    return {"skboot": ours, "percentiles": limits.prod(1) > 0, **found}
+def _rejections(comparison):
+    differences = comparison.difference(0, 1).values()
+    limits = np.array([np.nanquantile(each.distribution, [0.025, 0.975]) for each in differences])
+    return {
+        "skboot": [not each.low <= 0 <= each.high for each in differences],
+        "percentiles": limits.prod(1) > 0,
+    }
 
 
-def judge_refits(case, index, stored):
-    fits, pvalues = stored
-    return _rejections(
-        evaluate_fits(study(case, index), fits, None).comparison([0, 1], 0.95), pvalues
-    )
+def _compare_refits(case, index):
+    X, y, groups = case.dataset(index)
+    models = dict(enumerate(case.estimators))
+    return compare_estimators(models, X, y, scoring=case.metrics, groups=groups, random_state=index)
+
+
+def refits(case, index):
+    return _rejections(_compare_refits(case, index))
 
 
 def _compare_fixed(case, index):
@@ -151,7 +155,7 @@ def _compare_fixed(case, index):
 
 def fixed(case, index):
     comparison, y, views = _compare_fixed(case, index)
-    found = _rejections(comparison, {})
+    found = _rejections(comparison)
     if not (case.regression or case.grouped):
         gap, *terms = (
             a - b for a, b in zip(*(delong_terms(y, v) for v in views.values()), strict=True)
@@ -164,9 +168,7 @@ def many(case, index):
     if case.model == "fixed":
         comparison = _compare_fixed(case, index)[0]
     else:
-        X, y, _ = case.dataset(index)
-        models = dict(enumerate(case.estimators))
-        comparison = compare_estimators(models, X, y, scoring=case.metrics, random_state=index)
+        comparison = _compare_refits(case, index)
     winner = comparison[comparison.best]["roc_auc"].estimate
     searched = np.nan if case.model == "fixed" else len(_as_search(comparison).tied) < case.k
     return len(comparison.tied) < case.k, searched, winner, comparison.corrected_best_score
@@ -180,41 +182,70 @@ def _as_search(comparison):
     return BootstrapScorer("roc_auc").aggregate(results)
 
 
-def main():
-    options = store.options(__doc__).parse_args()
-    for case in (REFITS + FIXED + MANY) * options.quick:
-        case.datasets = 10
-    store.run("pair fits", refit, REFITS, options.jobs)
-    store.run("pairs", judge_refits, REFITS, options.jobs, source="pair fits")
-    store.run("pairs", fixed, FIXED, options.jobs)
-    store.run("many", many, MANY, options.jobs)
+def _rates(results):
+    """For each test, the share of data sets that it rejects, by metric."""
+    return {test: np.mean([each[test] for each in results], axis=0) for test in results[0]}
+
+
+def _peer_rates(case):
+    pvalues = store.load("comparison peers", case)
+    return _rates([{test: np.less(p, 0.05) for test, p in each.items()} for each in pvalues])
+
+
+def pair_tables(stage, cases):
     rows = []
-    for case in REFITS + FIXED:
-        results = list(store.load("pairs", case))
-        rates = {test: np.mean([r[test] for r in results], axis=0) for test in results[0]}
+    for case in cases:
+        rates = _rates(list(store.load(stage, case)))
+        if case.model != "fixed":
+            rates |= _peer_rates(case)
+        kind = "power" if case.handicap else "false alarms"
         for i, metric in enumerate(case.metrics):
-            kind = ("power" if case.handicap else "false alarms") + " with refits" * (
-                case in REFITS
-            )
-            own = {test: rate[i] for test, rate in rates.items()}
-            rows.append({"kind": kind, "case": case.name, "metric": metric, **own})
-    pairs = pd.DataFrame(rows)
-    alarms = (
-        pairs[pairs.kind.str.startswith("false")].drop(columns=["case", "metric"]).groupby("kind")
-    )
-    families = pd.DataFrame(
-        [np.mean(list(store.load("many", case)), axis=0) for case in MANY],
-        pd.Index([case.name for case in MANY], name="case"),
-        ["family-wise error", "from a search", "winner's AUC", "corrected"],
-    )
-    tables = {
-        "Mean false alarms": alarms.mean(),
-        "Most false alarms": alarms.max(),
-        "Power": pairs[pairs.kind.str.startswith("power")].drop(columns="kind").set_index("case"),
-        "Many equal models": families,
+            cell = {"kind": kind, "case": case.name, "metric": metric, "datasets": case.datasets}
+            rows.append(cell | {test: rate[i] for test, rate in rates.items()})
+    cells = pd.DataFrame(rows)
+    by_kind = cells.drop(columns="datasets").set_index(["kind", "case", "metric"])
+    alarms = by_kind.loc["false alarms"]
+    return cells, {
+        "False alarms": alarms,
+        "False alarms over all cells": alarms.agg(["mean", "max"]).rename_axis("summary"),
+        "Power": by_kind.loc["power"],
     }
-    cells = pd.concat([pairs, families.reset_index().assign(kind="many models")])
-    summary.publish("comparisons", cells, tables, options.quick)
+
+
+def family_tables(stage, cases):
+    cells = pd.DataFrame(
+        [np.mean(list(store.load(stage, case)), axis=0) for case in cases],
+        columns=["family-wise error", "from a search", "winner's AUC", "corrected"],
+    )
+    cells.insert(0, "case", [case.name for case in cases])
+    cells.insert(1, "datasets", [case.datasets for case in cases])
+    return cells, {"Many equal models": cells.set_index("case")}
+
+
+PARTS = {
+    "refits": (REFITS, refits, pair_tables),
+    "fixed": (FIXED, fixed, pair_tables),
+    "many": (MANY, many, family_tables),
+}
+
+
+def main():
+    options = store.part_options(__doc__, [*PARTS, "peers"]).parse_args()
+
+    def sized(cases):
+        return [replace(case, datasets=10) for case in cases] if options.quick else cases
+
+    for part in options.parts:
+        if part in ("peers", "refits"):
+            store.run("comparison peers", peer_pvalues, sized(REFITS), options.jobs)
+        if part == "peers":
+            continue
+        cases, measure, tabulate = PARTS[part]
+        stage = f"comparisons_{part}"
+        if options.fresh:
+            store.forget(stage)
+        store.run(stage, measure, sized(cases), options.jobs)
+        summary.publish(stage, *tabulate(stage, sized(cases)), options.quick)
 
 
 if __name__ == "__main__":

@@ -44,11 +44,11 @@ def score(metrics, y, p):
     return np.array([PER_ROW[m](y, p).mean() if m in PER_ROW else WHOLE[m](y, p) for m in metrics])
 
 
-def holdout_scores(model, X, y, units, metrics, n_splits, n_test, rng):
-    """Scores on random splits that hold out ``n_test`` units."""
-    scores = []
+def holdout_scores(model, X, y, units, metrics, rng, n_splits=25):
+    """Scores on random splits that hold out a tenth of the units."""
+    n_units, scores = units.max() + 1, []
     for _ in range(n_splits):
-        test = (rng.permutation(units.max() + 1) < n_test)[units]
+        test = (rng.permutation(n_units) < n_units // 10)[units]
         scores.append(score(metrics, y[test], fit_predict(model, X[~test], y[~test], X[test])))
     return np.array(scores)
 
@@ -58,20 +58,6 @@ def corrected_t(scores):
     count = np.isfinite(scores).sum(0)
     error = np.nanstd(scores, 0, ddof=1) * np.sqrt(1 / count + 1 / 9)
     return np.nanmean(scores, 0), error, count - 1.0
-
-
-def conservative_z(model, X, y, units, metrics, scores, rng):
-    n_units = units.max() + 1
-    halves = []
-    for _ in range(10):
-        first = (rng.permutation(n_units) < n_units // 2)[units]
-        for rows in first, ~first:
-            inner = np.unique(units[rows], return_inverse=True)[1]
-            found = holdout_scores(model, X[rows], y[rows], inner, metrics, 15, n_units // 10, rng)
-            halves.append(np.nanmean(found, 0))
-    gaps = np.array(halves[::2]) - np.array(halves[1::2])
-    error = np.sqrt(np.nanmean(gaps**2, 0) / 2)
-    return np.nanmean(scores[:15], 0), error, np.full(len(metrics), np.inf)
 
 
 def nested_cv(model, X, y, metrics, rng, k=5):
@@ -105,9 +91,8 @@ def run_peers(scenario, index):
     units = np.arange(len(y)) if groups is None else groups
     X_new, y_new = scenario.new_data(index)
     truth = score(metrics, y_new, fit_predict(model, X, y, X_new))
-    scores = holdout_scores(model, X, y, units, metrics, 150, (units.max() + 1) // 10, rng)
-    found = {"truth": truth, "scores": scores}
-    if scenario.cheap and scenario.scheme == "rows":
-        found["conservative z"] = conservative_z(model, X, y, units, metrics, scores, rng)
-        found["nested CV"] = nested_cv(model, X, y, metrics, rng)
-    return found
+    scores = holdout_scores(model, X, y, units, metrics, rng)
+    intervals = {"corrected t": corrected_t(scores)}
+    if scenario.nested:
+        intervals["nested CV"] = nested_cv(model, X, y, metrics, rng)
+    return truth, intervals
