@@ -1,12 +1,15 @@
 """Error bars for scikit-learn models, by the bootstrap."""
 
+from skboot._api.estimator import BootstrapEstimator
+from skboot._api.predictions import bootstrap_predictions, compare_predictions
+from skboot._api.scorer import BootstrapScorer
+from skboot._api.statistic import bootstrap_statistic
+from skboot._api.validate import bootstrap_validate, compare_estimators
 from skboot._checks import BootstrapWarning
-from skboot._estimator import BootstrapEstimator
 from skboot._plot.curves import CalibrationBandDisplay, PrecisionRecallBandDisplay, RocBandDisplay
 from skboot._plot.forest import ForestDisplay
 from skboot._plot.instability import InstabilityDisplay
 from skboot._plot.intervals import ConvergenceDisplay, DistributionDisplay
-from skboot._predictions import bootstrap_predictions, compare_predictions
 from skboot._results.comparison import Comparison, Ranking
 from skboot._results.interval import Interval, Report
 from skboot._sampling.splitters import (
@@ -16,9 +19,6 @@ from skboot._sampling.splitters import (
     StratifiedBootstrapSplit,
     StratifiedGroupBootstrapSplit,
 )
-from skboot._scorer import BootstrapScorer
-from skboot._statistic import bootstrap_statistic
-from skboot._validate import bootstrap_validate, compare_estimators
 
 __version__ = "0.1.0"
 

@@ -14,8 +14,18 @@ import pytest
 import skboot
 
 ROOT = Path(__file__).parents[1]
-STAGES = ["_sampling", "_metrics", "_fitting", "_inference", "_results", "_evaluate", "_plot"]
-BASICS = ["_typing", "_checks", "_arrays", "_progress"]
+STAGES = [
+    "_data",
+    "_sampling",
+    "_metrics",
+    "_fitting",
+    "_stability",
+    "_inference",
+    "_results",
+    "_evaluate",
+    "_plot",
+]
+BASICS = ["_typing", "_checks", "_progress"]
 
 
 @pytest.mark.parametrize("stage", BASICS + STAGES)

@@ -29,7 +29,7 @@ from skboot import (
     StratifiedBootstrapSplit,
     bootstrap_validate,
 )
-from skboot._fitting.data import Data
+from skboot._data.inputs import Data
 from skboot._fitting.model import Model
 from skboot._inference import parts
 from skboot._inference.corrections import point632_plus

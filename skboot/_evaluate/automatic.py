@@ -7,8 +7,8 @@ import numpy as np
 
 from skboot._evaluate.resampler import Resampler, merge_cells
 from skboot._inference import small_sample
+from skboot._inference.distributions import Clipped, ConfidenceDistribution, Jeffreys, Percentile
 from skboot._inference.estimate import Estimate, defined, mean, spread, undefined
-from skboot._inference.laws import Confined, Jeffreys, Law, Percentile
 from skboot._inference.small_sample import Sample
 from skboot._metrics import means
 from skboot._metrics.confusion import Confusion
@@ -51,18 +51,18 @@ class Automatic:
         error, scheme, bounds = spread(draws), self.resampler.scheme, (metric.low, metric.high)
         if math.isnan(value + error):
             return undefined(value, draws, "percentile")
-        law: Law
+        confidence: ConfidenceDistribution
         if isinstance(kernel, Confusion) and scheme.is_plain and self.resampler.weights is None:
-            method, law = self._confusion(metric, kernel, value, len(draws), None)
+            method, confidence = self._confusion(metric, kernel, value, len(draws), None)
         else:
             influence = self.resampler.influence(kernel)
             sample = Sample(value, draws, bounds, influence, scheme.df, scheme.shrinkage)
-            method, law = self._choose(metric, kernel, sample, pivots)
-        return Estimate(value, error, draws, Confined(law, bounds, value), method)
+            method, confidence = self._choose(metric, kernel, sample, pivots)
+        return Estimate(value, error, draws, Clipped(confidence, bounds, value), method)
 
     def _choose(
         self, metric: Metric, kernel: Kernel, sample: Sample, pivots: Array | None
-    ) -> tuple[str, Law]:
+    ) -> tuple[str, ConfidenceDistribution]:
         if isinstance(kernel, Confusion):
             return self._confusion(metric, kernel, sample.value, len(sample.draws), sample)
         scheme, weights = self.resampler.scheme, self.resampler.base
@@ -105,7 +105,7 @@ class Automatic:
 
     def _confusion(
         self, metric: Metric, kernel: Confusion, value: float, count: int, sample: Sample | None
-    ) -> tuple[str, Law]:
+    ) -> tuple[str, ConfidenceDistribution]:
         cells, counts, _ = self._cells()
         assert metric.kernel
         small = metric.kernel(cells)

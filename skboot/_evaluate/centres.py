@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skboot._arrays import take
+from skboot._data.arrays import take
+from skboot._data.inputs import Data
 from skboot._evaluate.automatic import effective_units
 from skboot._evaluate.folds import Repeat, repeats_of
-from skboot._fitting.data import Data
 from skboot._fitting.job import Outcome
 from skboot._fitting.scoring import call_scorer
 from skboot._fitting.study import N_REPEATS, Fits, Study

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from skboot._arrays import as_array, as_weights, check_lengths
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level
+from skboot._data.arrays import as_array, as_weights, check_lengths
 from skboot._evaluate.automatic import effective_units
 from skboot._evaluate.predictions import Given, find_target, read_cases, row_losses
 from skboot._evaluate.resampler import Resampler
 from skboot._inference import small_sample
 from skboot._inference.bands import RocBand, precision_limits
-from skboot._inference.laws import jeffreys_limit, t_quantile
+from skboot._inference.distributions import jeffreys_limit, t_quantile
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.means import Mean
 from skboot._metrics.names import parse

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import take
+from skboot._data.arrays import take
 from skboot._evaluate.predictions import row_losses
 from skboot._evaluate.testset import evaluate_test_set
 from skboot._fitting.scoring import call_scorer
 from skboot._fitting.study import Fits, Study
+from skboot._inference.distributions import Clipped, Widened
 from skboot._inference.estimate import Estimate, defined, pair_spreads, spread
-from skboot._inference.laws import Confined, Widened
 from skboot._metrics.function import Function
 from skboot._metrics.table import Metric
 from skboot._metrics.target import Cases
@@ -60,14 +60,14 @@ def evaluate_fixed(
         bounds, contrasts = (finding.metric.low, finding.metric.high), finding.contrasts
         trained = stretch * np.nan_to_num([spread(draws) for draws in own])
         for i, (found, error) in enumerate(zip(finding.estimates, trained.tolist(), strict=True)):
-            law = Widened(found.law, found.value, error, max(len(defined(own[i])), 1))
+            confidence = Widened(found.confidence, found.value, error, max(len(defined(own[i])), 1))
             finding.estimates[i] = Estimate(
                 found.value,
-                math.hypot(found.error, error),
+                math.hypot(found.standard_error, error),
                 own[i],
-                Confined(law, bounds),
+                Clipped(confidence, bounds),
                 "train and test",
-                {"train_variance": error**2, "test_variance": found.error**2},
+                {"train_variance": error**2, "test_variance": found.standard_error**2},
             )
         finding.contrasts = replace(
             contrasts,

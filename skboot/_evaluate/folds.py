@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from scipy.stats import rankdata
 
-from skboot._arrays import take
+from skboot._data.arrays import take
 from skboot._fitting.job import Job, Outcome
 from skboot._fitting.scoring import call_scorer
 from skboot._fitting.study import N_REPEATS

@@ -108,14 +108,14 @@ class OutOfBag:
         df = self.units.df
         if math.isinf(shape.high - shape.low) and like.influence is not None:
             df = tail_df(like.influence.mean(0))
-        law = refit_law(
+        confidence = refit_law(
             centre.value,
             variance,
             (shape.low, shape.high),
             is_loss=shape.is_loss,
             df=df,
             units=like.units or (not shape.is_loss and self.rarest) or self.units.n_units,
-            surprise=surprise_of(shape),
+            pseudo_loss=surprise_of(shape),
             # A kernel's variance rests mostly on the data, which no seed changes.
             count=max(len(defined(centre.draws)), 1) * (2 if shape.kernel else 1),
             jitter=float(np.nan_to_num(spread(centre.repeats))) / math.sqrt(N_REPEATS),
@@ -126,7 +126,7 @@ class OutOfBag:
                 f"method={self.method!r} is too optimistic here: the model memorises its training "
                 "rows, as its out-of-bag scores show. Use method='auto' or '.632+'."
             )
-        found = Estimate(centre.value, error, centre.draws, law, self.method, centre.details)
+        found = Estimate(centre.value, error, centre.draws, confidence, self.method, centre.details)
         if self.rarest and not shape.base and not variance:
             return without_errors(found, self.rarest)
         return found

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import as_array, as_numbers, as_weights, check_lengths, is_continuous
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count
+from skboot._data.arrays import as_array, as_numbers, as_weights, check_lengths, is_continuous
 from skboot._evaluate.testset import evaluate_test_set
 from skboot._fitting.scoring import call_scorer
 from skboot._inference.classical import METHODS
@@ -145,7 +145,7 @@ def read_cases(y: Array, model: Given, target: Target, metrics: Sequence[Metric]
                 "column a class, as predict_proba gives them."
             )
         else:
-            adapt(replace(metric, one_sided=True), target)  # one column speaks for one class
+            adapt(replace(metric, uses_pos_label=True), target)  # one column speaks for one class
             responses[response] = model.score
     return Cases(target, target.encode(y), responses)
 

@@ -18,7 +18,7 @@ def _percentiles(metric: Metric, scores: Array, seed: int) -> Finding:
     estimates = [
         classical("percentile", mean(own), own, (metric.low, metric.high)) for own in scores
     ]
-    values, errors = np.array([(each.value, each.error) for each in estimates]).T
+    values, errors = np.array([(each.value, each.standard_error) for each in estimates]).T
     span, pairs = metric.high - metric.low, pair_spreads(scores)[0]
     contrasts = Contrasts(values, errors, scores, pairs, np.inf, "percentile", span, seed)
     return Finding(metric, estimates, contrasts)
@@ -42,9 +42,11 @@ def evaluate_fits(study: Study, fits: list[Fits], n_jobs: int | None) -> Finding
         return Findings([], "No scores: the estimator has no score method.", [])
     scores = np.array([[outcome.scores for outcome in each.resamples] for each in fits])
     scores = np.ascontiguousarray(scores.transpose(2, 0, 1))
-    job.metrics = [metric.holding(own) for metric, own in zip(job.metrics, scores, strict=True)]
+    job.metrics = [
+        metric.widen_bounds(own) for metric, own in zip(job.metrics, scores, strict=True)
+    ]
     scored = list(zip(study.metrics, scores, strict=False))
-    notes = [job.target.note if any(metric.one_sided for metric in study.metrics) else ""]
+    notes = [job.target.note if any(metric.uses_pos_label for metric in study.metrics) else ""]
     if plan.kind == "folds":
         sizes = np.sum([(len(each.test), each.n_train) for each in fits[0].resamples], axis=0)
         design = Design("folds", sizes[0] / sizes[1])

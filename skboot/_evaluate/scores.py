@@ -12,8 +12,8 @@ from sklearn import model_selection as ms
 from skboot._checks import warn
 from skboot._inference.classical import classical
 from skboot._inference.contrasts import Contrasts, if_equal
+from skboot._inference.distributions import Clipped, Wald
 from skboot._inference.estimate import Estimate, defined, mean, pair_spreads, spread, undefined
-from skboot._inference.laws import Confined, Wald
 from skboot._metrics.table import Metric
 from skboot._results.assemble import Finding
 from skboot._sampling.splitters import BaseBootstrapSplit
@@ -124,8 +124,10 @@ def from_scores(metric: Metric, scores: Array, design: Design, seed: int) -> Fin
             method, error = "t range", spread(own) * math.sqrt(1 + 1 / max(count, 1))
         if math.isnan(error):
             return undefined(centre, own, method)
-        law = Wald(centre, error, count - 1, count=count, jitter=spread(own) / math.sqrt(count))
-        return Estimate(centre, error, own, Confined(law, bounds), method)
+        confidence = Wald(
+            centre, error, count - 1, count=count, jitter=spread(own) / math.sqrt(count)
+        )
+        return Estimate(centre, error, own, Clipped(confidence, bounds), method)
 
     if design.kind == "unknown" and scores.shape[1] < FEW_SCORES:
         warn(

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import take
-from skboot._fitting.anatomy import Anatomy, dissect
+from skboot._data.arrays import take
 from skboot._fitting.job import Job, Task
 from skboot._fitting.study import Study
 from skboot._inference.classical import classical
+from skboot._inference.distributions import UNBOUNDED, Clipped, Wald
 from skboot._inference.estimate import Estimate, defined, spread, undefined
-from skboot._inference.laws import UNBOUNDED, Confined, Wald
 from skboot._results.interval import Interval, Report
+from skboot._stability.attributes import FittedAttributes, read_attributes
 from skboot._typing import Array
 
 
@@ -38,7 +38,7 @@ def response(estimator: Any, X: Any, classes: Array | None) -> Array:
 class Snapshot:
     """What is kept of one resample's fit."""
 
-    anatomy: Anatomy
+    attributes: FittedAttributes
     variance: float  # of this fit's deviations, relative to a true resample's
     predictions: Array | None = None
     estimator: Any = None
@@ -69,7 +69,7 @@ class Inspector:
         # m distinct rows out of N vary by 1/m - 1/N; m draws with copies vary by 1/m.
         distinct = np.count_nonzero(np.bincount(task.train))
         variance = n / drawn - (n / self.pool if distinct == drawn else 0)
-        snapshot = Snapshot(dissect(estimator), n / self.pool if self.balance else variance)
+        snapshot = Snapshot(read_attributes(estimator), n / self.pool if self.balance else variance)
         if self.store:
             snapshot.estimator = estimator
             snapshot.columns = task.train if job.models[0].pairwise else None
@@ -111,23 +111,25 @@ def deviation_limits(deviations: Array, level: float) -> Array:
     return np.array([np.minimum(low, 0), np.maximum(high, 0)])
 
 
-def _aligned(anatomy: Anatomy, field: str, names: list[str], whole: Anatomy) -> Array:
+def _aligned(
+    attributes: FittedAttributes, field: str, names: list[str], whole: FittedAttributes
+) -> Array:
     """Values for ``names``: 0 if a selector dropped the feature, NaN if it did not exist."""
-    own = getattr(anatomy, field)
+    own = getattr(attributes, field)
     rows = len(getattr(whole, field))
     # With a class missing, the remaining coefficients mean something else.
-    if own is None or len(own) != rows or (field == "coef" and anatomy.classes != whole.classes):
+    if own is None or len(own) != rows or (field == "coef" and attributes.classes != whole.classes):
         return np.full((rows, len(names)), np.nan)
-    if anatomy.names == names and anatomy.baselines == whole.baselines:
+    if attributes.names == names and attributes.baselines == whole.baselines:
         return own
-    position = {name: i for i, name in enumerate(anatomy.names)}
-    dropped = {name for name, kept in anatomy.selected.items() if not kept}
+    position = {name: i for i, name in enumerate(attributes.names)}
+    dropped = {name for name, kept in attributes.selected.items() if not kept}
     at = np.array([position.get(name, -1 if name in dropped else -2) for name in names])
     if dropped and (at == -2).any():  # features that later steps derive from a dropped one
         derived = re.compile(rf"(^|__| )({'|'.join(map(re.escape, dropped))})($|[ ^_])")
         for i in np.flatnonzero(at == -2):
             at[i] += bool(derived.search(names[i]))
-    for (baseline, levels), (usual, _) in zip(anatomy.baselines, whole.baselines, strict=False):
+    for (baseline, levels), (usual, _) in zip(attributes.baselines, whole.baselines, strict=False):
         if baseline != usual:  # measured against another level
             at[[name.endswith(tuple(levels)) for name in names]] = -2
     return np.hstack([own, np.full((rows, 1), np.nan), np.zeros((rows, 1))])[:, at]
@@ -135,8 +137,8 @@ def _aligned(anatomy: Anatomy, field: str, names: list[str], whole: Anatomy) -> 
 
 @dataclass
 class Stability:
-    whole: Anatomy
-    fits: list[Anatomy]
+    whole: FittedAttributes
+    fits: list[FittedAttributes]
     stretch: float
     df: float
     percentile: bool
@@ -149,8 +151,8 @@ class Stability:
             return Interval(undefined(value, draws, "t"), self.level)
         if self.percentile:
             return Interval(classical("percentile", value, draws, bounds), self.level)
-        law = Wald(value, error, 1 / (1 / self.df + 1 / (count - 1)), count=count)
-        return Interval(Estimate(value, error, draws, Confined(law, bounds), "t"), self.level)
+        confidence = Wald(value, error, 1 / (1 / self.df + 1 / (count - 1)), count=count)
+        return Interval(Estimate(value, error, draws, Clipped(confidence, bounds), "t"), self.level)
 
     def _report(
         self, keys: list[str], values: Array, fitted: Array, what: str, bounds: Any

@@ -9,8 +9,8 @@ from skboot._evaluate.automatic import Automatic, effective_units
 from skboot._evaluate.resampler import Resampler, merge_cells
 from skboot._inference import classical
 from skboot._inference.contrasts import Contrasts
+from skboot._inference.distributions import Jeffreys
 from skboot._inference.estimate import Estimate, pair_spreads
-from skboot._inference.laws import Jeffreys
 from skboot._metrics.function import Function
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.table import Metric
@@ -75,16 +75,16 @@ def evaluate_test_set(
         if metric.kernel:
             return automatic[i % k].estimate(metric, kernels[i], value, draws[i], pivots.get(i))
         found = classical.expanded(value, draws[i], bounds, accel, scheme.df, scheme.shrinkage)
-        if found.error == 0 and models[0].target.classes is not None:
+        if found.standard_error == 0 and models[0].target.classes is not None:
             return without_errors(found, rarest_units(models[0].y, scheme))
         return found
 
     findings = []
     for m, metric in enumerate(metrics):
         own = slice(m * k, (m + 1) * k)
-        metric = metric.holding(draws[own])
+        metric = metric.widen_bounds(draws[own])
         estimates = [estimate(metric, i) for i in range(own.start, own.stop)]
-        errors = np.array([each.error for each in estimates]) / np.sqrt(scheme.shrinkage)
+        errors = np.array([each.standard_error for each in estimates]) / np.sqrt(scheme.shrinkage)
         pairs, accels = np.zeros((k, k)), None
         if k > 1:
             pairs = pair_spreads(draws[own])[0] / np.sqrt(scheme.shrinkage)
@@ -113,7 +113,7 @@ def without_errors(found: Estimate, trials: float) -> Estimate:
     """The exact binomial interval for a classification score that no resample moves off 0 or 1."""
     if found.value not in (0, 1):
         return found
-    return replace(found, law=Jeffreys(found.value, trials), method="jeffreys")
+    return replace(found, confidence=Jeffreys(found.value, trials), method="jeffreys")
 
 
 def _least_error(

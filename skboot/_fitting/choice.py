@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from skboot._fitting.data import Data
+from skboot._data.inputs import Data
 from skboot._fitting.scoring import METHODS, method_for
 from skboot._metrics.names import adapt, check_weighted, parse
 from skboot._metrics.table import Metric

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import take
-from skboot._fitting.data import Data
+from skboot._data.arrays import take
+from skboot._data.inputs import Data
 from skboot._fitting.model import Model
 from skboot._fitting.scoring import call_scorer, respond, wanted_by
 from skboot._metrics.kernel import Kernels

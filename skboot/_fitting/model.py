@@ -12,9 +12,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from skboot._arrays import take
 from skboot._checks import warn
-from skboot._fitting.data import Data
+from skboot._data.arrays import take
+from skboot._data.inputs import Data
 from skboot._sampling.plan import takes_groups
 from skboot._typing import Array
 

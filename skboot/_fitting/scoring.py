@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skboot._arrays import is_continuous
+from skboot._data.arrays import is_continuous
 from skboot._fitting.model import routing_enabled
 from skboot._metrics.table import Metric
 from skboot._metrics.target import Target

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import as_codes
 from skboot._checks import check_choice, warn, warn_if_few
+from skboot._data.arrays import as_codes
+from skboot._data.inputs import Data
 from skboot._fitting.choice import default_scoring, guides, read_scoring
-from skboot._fitting.data import Data
 from skboot._fitting.job import Job, Outcome, Task
 from skboot._fitting.loop import run_tasks
 from skboot._fitting.model import Model

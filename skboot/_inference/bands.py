@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from skboot._inference.laws import jeffreys_limit
+from skboot._inference.distributions import jeffreys_limit
 from skboot._typing import Array
 
 GRID = 200

@@ -5,8 +5,17 @@ import math
 import numpy as np
 from scipy import special
 
+from skboot._inference.distributions import (
+    UNBOUNDED,
+    Bca,
+    Bounds,
+    Clipped,
+    ConfidenceDistribution,
+    Mirrored,
+    Percentile,
+    Wald,
+)
 from skboot._inference.estimate import Estimate, defined, spread, undefined
-from skboot._inference.laws import UNBOUNDED, Bca, Bounds, Confined, Law, Mirrored, Percentile, Wald
 from skboot._typing import Array
 
 METHODS = ("auto", "percentile", "basic", "normal", "logit", "bca")
@@ -29,19 +38,25 @@ def _median_bias(value: float, draws: Array) -> float:
 def classical(
     method: str, value: float, draws: Array, bounds: Bounds = UNBOUNDED, accel: float = 0.0
 ) -> Estimate:
-    ordered, error = np.sort(defined(draws)), spread(draws)
-    if math.isnan(value + error):
+    ordered, standard_error = np.sort(defined(draws)), spread(draws)
+    if math.isnan(value + standard_error):
         return undefined(value, draws, method)
-    law: Law = Percentile(ordered)
+    confidence: ConfidenceDistribution = Percentile(ordered)
     details = {}
     if method == "basic":
-        law = Mirrored(law, 2 * value)
+        confidence = Mirrored(confidence, 2 * value)
     elif method in ("normal", "logit"):
-        law = Wald(value, error, math.inf, bounds if method == "logit" else UNBOUNDED, len(ordered))
+        confidence = Wald(
+            value,
+            standard_error,
+            math.inf,
+            bounds if method == "logit" else UNBOUNDED,
+            len(ordered),
+        )
     elif method == "bca":
-        law = Bca(ordered, _median_bias(value, ordered), accel)
+        confidence = Bca(ordered, _median_bias(value, ordered), accel)
         details["acceleration"] = accel
-    return Estimate(value, error, draws, Confined(law, bounds), method, details)
+    return Estimate(value, standard_error, draws, Clipped(confidence, bounds), method, details)
 
 
 def expanded(
@@ -53,9 +68,11 @@ def expanded(
     with a standard error that is too small by the root of ``shrinkage``.
     """
     method = "expanded percentile" if accel is None else "expanded bca"
-    ordered, error = np.sort(defined(draws)), spread(draws)
-    if math.isnan(value + error):
+    ordered, standard_error = np.sort(defined(draws)), spread(draws)
+    if math.isnan(value + standard_error):
         return undefined(value, draws, method)
     z0 = 0.0 if accel is None else _median_bias(value, ordered)
-    law = Confined(Bca(ordered, z0, accel or 0.0, df, shrinkage**-0.5), bounds, value)
-    return Estimate(value, error, draws, law, method, {"acceleration": accel} if accel else {})
+    confidence = Clipped(Bca(ordered, z0, accel or 0.0, df, shrinkage**-0.5), bounds, value)
+    return Estimate(
+        value, standard_error, draws, confidence, method, {"acceleration": accel} if accel else {}
+    )

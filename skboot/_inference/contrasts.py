@@ -8,17 +8,17 @@ import numpy as np
 from scipy import special
 
 from skboot._inference.classical import METHODS, classical
-from skboot._inference.estimate import Estimate, defined, undefined
-from skboot._inference.laws import (
+from skboot._inference.distributions import (
     Bounds,
-    Confined,
+    Clipped,
+    ConfidenceDistribution,
     Extended,
-    Law,
     Wald,
     Wrapped,
     quantile,
     quantile_noise,
 )
+from skboot._inference.estimate import Estimate, defined, undefined
 from skboot._typing import Array
 
 SIMULATIONS = 4000
@@ -68,18 +68,24 @@ class Contrasts:
         if self.method in METHODS:
             accel = 0.0 if self.accelerations is None else float(self.accelerations[i, j])
             found = classical(self.method, value, draws, bounds, accel)
-            if self.method in ("percentile", "basic", "bca") and not math.isnan(found.error):
-                found.law = Confined(Extended(found.law, count, found.error), bounds)
+            if self.method in ("percentile", "basic", "bca") and not math.isnan(
+                found.standard_error
+            ):
+                found.confidence = Clipped(
+                    Extended(found.confidence, count, found.standard_error), bounds
+                )
             return found
         shape = self.pair_errors.shape
-        error, df, jitter = (
+        standard_error, df, jitter = (
             float(np.broadcast_to(each, shape)[i, j])
             for each in (self.pair_errors, self.df, self.jitter)
         )
-        if math.isnan(value + error):
+        if math.isnan(value + standard_error):
             return undefined(value, draws, self.method)
-        law = Confined(Wald(value, error, df, count=max(count, 1), jitter=jitter), bounds)
-        return Estimate(value, error, draws, law, self.method)
+        confidence = Clipped(
+            Wald(value, standard_error, df, count=max(count, 1), jitter=jitter), bounds
+        )
+        return Estimate(value, standard_error, draws, confidence, self.method)
 
     @cached_property
     def usable(self) -> Array:
@@ -114,9 +120,13 @@ class Contrasts:
         by_value = self.usable[np.argsort(self.values[self.usable], kind="stable")]
         return np.sort(self._running_maxima(by_value)[-1])
 
-    def simultaneous(self, law: Law, sides: int) -> Law:
+    def simultaneous(
+        self, confidence: ConfidenceDistribution, sides: int
+    ) -> ConfidenceDistribution:
         k = len(self.usable)
-        return law if k < 3 else Simultaneous(law, self._maxima, k * (k - 1) // 2, sides)
+        return (
+            confidence if k < 3 else Simultaneous(confidence, self._maxima, k * (k - 1) // 2, sides)
+        )
 
     def step_down(self, best: int) -> Array:
         """Adjusted p-values of each model against the best, by step-down max-t.
@@ -144,10 +154,10 @@ class Contrasts:
 
     def _deviate(self, i: int, j: int) -> float:
         found = self.difference(i, j)
-        if math.isnan(found.error):
+        if math.isnan(found.standard_error):
             return 0.0
         side = 1 if found.value > 0 else -1
-        return max(found.law.deviate(side), 0.0)
+        return max(found.confidence.deviate(side), 0.0)
 
     def corrected_best(self, ideal: float, best: int) -> float:
         """The best model's score, less what it gained by being picked.

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skboot._inference.laws import Law, Mirrored, Undefined
+from skboot._inference.distributions import ConfidenceDistribution, Mirrored, Undefined
 from skboot._typing import Array
 
 
 @dataclass
 class Estimate:
     value: float
-    error: float
+    standard_error: float
     draws: Array  # NaN where undefined
-    law: Law
+    confidence: ConfidenceDistribution
     method: str
     details: dict[str, float] = field(default_factory=dict)
 
@@ -22,8 +22,10 @@ class Estimate:
         if sign == 1:
             return self
         details = {k: v if k.endswith("variance") else -v for k, v in self.details.items()}
-        law = Mirrored(self.law)
-        return replace(self, value=-self.value, draws=-self.draws, law=law, details=details)
+        confidence = Mirrored(self.confidence)
+        return replace(
+            self, value=-self.value, draws=-self.draws, confidence=confidence, details=details
+        )
 
 
 def undefined(value: float, draws: Array, method: str) -> Estimate:

@@ -5,7 +5,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from skboot._inference.laws import Bounds, Confined, Law, Padded, PaddedLoss, Wald
+from skboot._inference.distributions import (
+    Bounds,
+    Clipped,
+    ConfidenceDistribution,
+    Padded,
+    PaddedLoss,
+    Wald,
+)
 from skboot._inference.parts import Parts
 from skboot._inference.small_sample import informative
 from skboot._typing import Array
@@ -75,15 +82,15 @@ def refit_law(
     is_loss: bool,
     df: float,
     units: float,
-    surprise: float,
+    pseudo_loss: float,
     count: int,
     jitter: float,
-) -> Law:
+) -> ConfidenceDistribution:
     """Limits on the scale that suits the metric's range; they always hold the estimate."""
-    law: Law
+    confidence: ConfidenceDistribution
     if math.isinf(bounds[1] - bounds[0]):
-        law = Wald(value, math.sqrt(variance), df, bounds, count, jitter)
+        confidence = Wald(value, math.sqrt(variance), df, bounds, count, jitter)
     else:
         kind = PaddedLoss if is_loss else Padded
-        law = kind(value, variance, df, bounds, count, units, surprise, jitter)
-    return Confined(law, bounds, value)
+        confidence = kind(value, variance, df, bounds, count, units, pseudo_loss, jitter)
+    return Clipped(confidence, bounds, value)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skboot._inference.estimate import defined, spread
-from skboot._inference.laws import (
+from skboot._inference.distributions import (
     UNBOUNDED,
     Bounds,
-    Law,
+    ConfidenceDistribution,
     Padded,
     PaddedLoss,
     Studentized,
     Wald,
     t_quantile,
 )
+from skboot._inference.estimate import defined, spread
 from skboot._typing import Array
 
 Z95 = 1.959963984540054
@@ -62,14 +62,16 @@ def design_effect(sample: Sample, independent: float, worst: float) -> float:
     return effect * (t_quantile(Z95, sample.df) / Z95) ** 2
 
 
-def padded(sample: Sample, units: float, surprise: float, loss: bool = False) -> Law:
+def padded(
+    sample: Sample, units: float, pseudo_loss: float, loss: bool = False
+) -> ConfidenceDistribution:
     # Resampling m positives shows only (m - 1) / m of their variance.
     variance = sample.variance * (1 if loss else units / max(units - 1, 1))
     kind = PaddedLoss if loss else Padded
-    return kind(sample.value, variance, sample.df, sample.bounds, sample.count, units, surprise)
+    return kind(sample.value, variance, sample.df, sample.bounds, sample.count, units, pseudo_loss)
 
 
-def studentized(sample: Sample, pivots: Array) -> Law:
+def studentized(sample: Sample, pivots: Array) -> ConfidenceDistribution:
     """The bootstrap-t; for R², on the scale of log(1 - R²)."""
     error = math.sqrt(sample.influence @ sample.influence)
     ordered = np.sort(defined(pivots))
@@ -79,5 +81,5 @@ def studentized(sample: Sample, pivots: Array) -> Law:
     return Studentized(sample.value, error, math.inf, bounds, len(ordered), 0.0, ordered)
 
 
-def wald(sample: Sample) -> Law:
+def wald(sample: Sample) -> ConfidenceDistribution:
     return Wald(sample.value, math.sqrt(sample.variance), sample.df, sample.bounds, sample.count)

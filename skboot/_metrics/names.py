@@ -61,7 +61,7 @@ def _by_scorer(scorer: Callable[..., Any]) -> Metric:
     if negated != like.is_loss:
         like = Metric()
     sign = -1 if like.is_loss else 1
-    plain = replace(like, response="", kernel=None, per_row=False, one_sided=False)
+    plain = replace(like, response="", kernel=None, per_row=False, uses_pos_label=False)
     return replace(plain, sign=sign, name=wrapped[1], scorer=scorer)
 
 
@@ -79,7 +79,7 @@ def _by_function(function: Callable[..., Any]) -> Metric:
     except ValueError:  # some compiled functions have no signature
         second = ""
     ranks = (like and like.response in ("score", "proba")) or "score" in second or "prob" in second
-    known = replace(like, kernel=None, per_row=False, one_sided=False) if like else Metric()
+    known = replace(like, kernel=None, per_row=False, uses_pos_label=False) if like else Metric()
     return replace(known, response="score" if ranks else "", name=name, function=function)
 
 
@@ -117,7 +117,7 @@ def adapt(metric: Metric, target: Target) -> Metric:
     if metric.scorer or metric.function:
         return metric
     if metric.kernel and target.kind in metric.kinds:
-        if metric.one_sided and not target.positive_known:
+        if metric.uses_pos_label and not target.positive_known:
             assert target.classes is not None
             raise ValueError(
                 f"{metric.name!r} needs a positive class, and the labels are "

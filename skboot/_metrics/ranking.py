@@ -27,7 +27,7 @@ def _tail(at: Array, values: Array, n: int) -> Array:
     return np.bincount(at, values, n + 1)[::-1].cumsum()[::-1][1:]
 
 
-class Ranking(Kernel):
+class SortedScores(Kernel):
     def __init__(self, score: Array, positive: Array, negative: Array) -> None:
         order = np.argsort(-score)
         self.positives, self.negatives = order[positive[order]], order[negative[order]]
@@ -43,7 +43,7 @@ class Ranking(Kernel):
         return weights.take(self.positives, axis=-1), false
 
 
-class RocAuc(Ranking):
+class RocAuc(SortedScores):
     def _outranked(self, false: Array) -> Array:
         above = false.take(self.above, axis=-1)
         return (above + false.take(self.reached, axis=-1)) / 2 if self.tied else above
@@ -68,7 +68,7 @@ class RocAuc(Ranking):
         return min(self.positives, self.negatives, key=len)
 
 
-class AveragePrecision(Ranking):
+class AveragePrecision(SortedScores):
     def _parts(self, weights: Array) -> tuple[Array, Array, Array]:
         own, false = self._split(weights)
         true = running(own).take(self.own_reached, axis=-1)
@@ -95,7 +95,7 @@ class OverClasses(Kernel):
     """The average of a ranking metric over the classes, or pairs of classes, that occur."""
 
     def __init__(
-        self, kind: type[Ranking], y: Array, score: Array, pairs: bool, weighted: bool
+        self, kind: type[SortedScores], y: Array, score: Array, pairs: bool, weighted: bool
     ) -> None:
         self.weighted = weighted
         self.parts: list[tuple[Kernel, Array | slice, Array]] = []

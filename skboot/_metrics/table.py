@@ -10,7 +10,7 @@ from skboot._metrics import means
 from skboot._metrics.calibration import Calibration
 from skboot._metrics.confusion import RATIOS, Accuracy, AverageRatio, Kappa, Matthews, Ratio
 from skboot._metrics.kernel import Kernel
-from skboot._metrics.ranking import AveragePrecision, OverClasses, Ranking, RocAuc
+from skboot._metrics.ranking import AveragePrecision, OverClasses, RocAuc, SortedScores
 from skboot._metrics.target import Cases
 from skboot._typing import Array
 
@@ -29,7 +29,7 @@ class Metric:
     high: float = INF
     best: float = INF
     per_row: bool = False  # the mean of a value for each row
-    one_sided: bool = False  # depends on which class is called positive
+    uses_pos_label: bool = False  # depends on which class is called positive
     sign: int = 1
     base: str = ""  # the name of the row in the table
     name: str = ""  # as the user gave it
@@ -49,7 +49,7 @@ class Metric:
         """Whether only the order of the scores matters."""
         return self.base.startswith(("roc_auc", "average_precision"))
 
-    def holding(self, scores: Array) -> "Metric":
+    def widen_bounds(self, scores: Array) -> "Metric":
         """Without those bounds that ``scores`` break: a callable's are guessed from its name."""
         low = -INF if (scores < self.low - 1e-9).any() else self.low
         high = INF if (scores > self.high + 1e-9).any() else self.high
@@ -69,7 +69,7 @@ def _of_matrix(kind: Callable[[Any], Kernel], cases: Cases) -> Kernel:
     return kind(cases.confusion)
 
 
-def _ranking(kind: type[Ranking], response: str, average: str, cases: Cases) -> Kernel:
+def _ranking(kind: type[SortedScores], response: str, average: str, cases: Cases) -> Kernel:
     y, score = cases.y, cases.responses[response]
     if score.ndim == 1:
         return kind(score, y == 1, y == 0)
@@ -102,7 +102,10 @@ _ROWS = {
     "balanced_accuracy": _score("label", partial(_ratio, "recall", "balanced")),
     "matthews_corrcoef": _score("label", partial(_of_matrix, Matthews), low=-1),
     "cohen_kappa": _score("label", partial(_of_matrix, Kappa), low=-1),
-    **{n: _score("label", partial(_ratio, n, "binary"), BINARY, one_sided=True) for n in RATIOS},
+    **{
+        n: _score("label", partial(_ratio, n, "binary"), BINARY, uses_pos_label=True)
+        for n in RATIOS
+    },
     **{
         f"{name}_{average}": _score("label", partial(_ratio, name, average))
         for name in RATIOS
@@ -114,7 +117,7 @@ _ROWS = {
         for average in ("ovr", "ovo", "ovr_weighted", "ovo_weighted")
     },
     "average_precision": _score(
-        "score", partial(_ranking, AveragePrecision, "score", ""), one_sided=True
+        "score", partial(_ranking, AveragePrecision, "score", ""), uses_pos_label=True
     ),
     "brier_score": _loss("proba", means.brier, high=1),
     "log_loss": _loss("proba", means.log_loss),

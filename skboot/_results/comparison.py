@@ -92,7 +92,9 @@ class Comparison(Tabular, Mapping[Any, Report]):
         for metric, contrasts in self._contrasts.items():
             found = contrasts.difference(i, j)
             if adjust:
-                found.law = contrasts.simultaneous(found.law, 1 + (alternative == "two-sided"))
+                found.confidence = contrasts.simultaneous(
+                    found.confidence, 1 + (alternative == "two-sided")
+                )
             failed = first[metric].n_failed + second[metric].n_failed
             intervals[metric] = Interval(found, self.confidence_level, failed, alternative)
         family = (

@@ -62,9 +62,9 @@ class Interval(Tabular):
     high: float = field(init=False)
 
     def __post_init__(self) -> None:
-        law, z = self._found.law, self._z
-        low = -math.inf if self.alternative == "less" else law.limit(-z)
-        high = math.inf if self.alternative == "greater" else law.limit(z)
+        confidence, z = self._found.confidence, self._z
+        low = -math.inf if self.alternative == "less" else confidence.limit(-z)
+        high = math.inf if self.alternative == "greater" else confidence.limit(z)
         object.__setattr__(self, "low", float(low) + 0.0)
         object.__setattr__(self, "high", float(high) + 0.0)
 
@@ -79,7 +79,7 @@ class Interval(Tabular):
 
     @property
     def standard_error(self) -> float:
-        return float(self._found.error)
+        return float(self._found.standard_error)
 
     @property
     def method(self) -> str:
@@ -111,7 +111,7 @@ class Interval(Tabular):
     def monte_carlo_error(self) -> float:
         if math.isnan(self.low + self.high) and self.alternative in (None, "two-sided"):
             return math.nan
-        return float(max(self._found.law.noise(z) for z in (-self._z, self._z)))
+        return float(max(self._found.confidence.noise(z) for z in (-self._z, self._z)))
 
     @property
     def pvalue(self) -> float | None:
@@ -122,7 +122,7 @@ class Interval(Tabular):
         if self.estimate == 0 and not np.nan_to_num(self._found.draws).any():
             return 1.0
         sides = {"greater": [1], "less": [-1]}.get(self.alternative, [1, -1])
-        deviate = max(self._found.law.deviate(side) for side in sides)
+        deviate = max(self._found.confidence.deviate(side) for side in sides)
         return float(min(len(sides) * special.ndtr(-deviate), 1))
 
     def at_level(self, confidence_level: float) -> "Interval":

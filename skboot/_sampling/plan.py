@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import as_codes
 from skboot._checks import MAX_RESAMPLES, check_count
+from skboot._data.arrays import as_codes
 from skboot._sampling.schemes import Units
 from skboot._sampling.splitters import (
     BaseBootstrapSplit,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skboot._arrays import as_codes
 from skboot._checks import check_count, warn_if_few
+from skboot._data.arrays import as_codes
 from skboot._sampling.block_length import block_length
 from skboot._sampling.counts import tally, uniform_counts
 from skboot._typing import Array

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
-from skboot._arrays import as_array, as_codes, as_numbers, check_lengths, is_continuous
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, warn
+from skboot._data.arrays import as_array, as_codes, as_numbers, check_lengths, is_continuous
 from skboot._sampling import partition
 from skboot._sampling.schemes import BLOCK_KINDS, Blocks, Units, make_blocks
 from skboot._sampling.seeds import HOLDOUT, SPLITS, root_seed, stream

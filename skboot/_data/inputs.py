@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skboot._arrays import as_array, as_weights, check_lengths, take
+from skboot._data.arrays import as_array, as_weights, check_lengths, take
 from skboot._typing import Array
 
 

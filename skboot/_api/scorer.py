@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from skboot._arrays import as_array, as_numbers
 from skboot._checks import check_level, public, warn
+from skboot._data.arrays import as_array, as_numbers
 from skboot._evaluate.scores import adjusted_means, design_of, design_of_splits, from_scores
 from skboot._fitting.scoring import call_scorer, find_target, respond, wanted_by
 from skboot._inference.contrasts import merit
@@ -202,7 +202,9 @@ class BootstrapScorer:
         else:
             design = design_of(cv, count, n_samples)
         scored = zip(self._metrics, tables, strict=True)
-        each = [from_scores(metric.holding(table), table, design, 0) for metric, table in scored]
+        each = [
+            from_scores(metric.widen_bounds(table), table, design, 0) for metric, table in scored
+        ]
         findings = Findings(each, design.description, [])
         if "params" in named:
             return findings.comparison(_candidate_names(named["params"]), self.confidence_level)

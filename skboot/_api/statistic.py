@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from skboot._arrays import check_lengths, take
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
+from skboot._data.arrays import check_lengths, take
 from skboot._inference import classical
-from skboot._inference.laws import UNBOUNDED
+from skboot._inference.distributions import UNBOUNDED
 from skboot._results.interval import Interval, Report, warn_if_degenerate
 from skboot._sampling.batches import CACHE_CELLS, in_batches
 from skboot._sampling.jackknife import jackknife

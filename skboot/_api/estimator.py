@@ -14,10 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from skboot._checks import check_level, public
 from skboot._evaluate.refit import evaluate_fits
 from skboot._evaluate.stability import Inspector, Stability, deviation_limits, response, stretch
-from skboot._fitting.anatomy import dissect
 from skboot._fitting.model import global_state_kept, routing_enabled
 from skboot._fitting.study import Study
 from skboot._results.interval import Report
+from skboot._stability.attributes import read_attributes
 from skboot._typing import Array, Seed
 
 _DELEGATED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
@@ -169,10 +169,10 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         study.job.inspect = inspector
         fits = study.run(self.n_jobs, whole)
         snapshots = [outcome.extra for outcome in fits[0].resamples if outcome.extra]
-        scale, anatomies = stretch(snapshots), [each.anatomy for each in snapshots]
+        scale, attributes = stretch(snapshots), [each.attributes for each in snapshots]
         percentile = study.method == "percentile"
         stability = Stability(
-            dissect(whole), anatomies, scale, study.plan.units.df, percentile, level
+            read_attributes(whole), attributes, scale, study.plan.units.df, percentile, level
         )
         results: dict[str, Any] = {
             "coef_intervals_": stability.by_feature("coef"),

@@ -1,7 +1,7 @@
 """Confidence limits as functions of a normal deviate z: ``limit(-1.96), limit(1.96)`` is 95%.
 
-A result keeps its law, so another level costs nothing, and a p-value is the level at which
-a limit reaches zero. The two cannot disagree.
+A result keeps its confidence distribution, so another level costs nothing, and a p-value is the
+level at which a limit reaches zero. The two cannot disagree.
 """
 
 import math
@@ -37,7 +37,7 @@ def quantile_noise(z: float, count: int) -> float:
     return math.sqrt(p * (1 - p) / count) / density
 
 
-class Law:
+class ConfidenceDistribution:
     def limit(self, z: float) -> float:
         raise NotImplementedError
 
@@ -61,13 +61,13 @@ class Law:
         return inside
 
 
-class Undefined(Law):
+class Undefined(ConfidenceDistribution):
     def limit(self, z: float) -> float:
         return math.nan
 
 
 @dataclass
-class Percentile(Law):
+class Percentile(ConfidenceDistribution):
     ordered: Array
 
     def level(self, z: float) -> float:
@@ -96,11 +96,11 @@ class Bca(Percentile):
 
 
 @dataclass
-class Wald(Law):
-    """centre ± t·error on the scale that ``bounds`` imply: logit, log or plain."""
+class Wald(ConfidenceDistribution):
+    """centre ± t·SE on the scale that ``bounds`` imply: logit, log or plain."""
 
     centre: float
-    error: float
+    standard_error: float
     df: float = math.inf
     bounds: Bounds = UNBOUNDED
     count: float = math.inf  # of the draws behind the error
@@ -111,7 +111,7 @@ class Wald(Law):
 
     def limit(self, z: float) -> float:
         (low, high), centre = self.bounds, self.centre
-        step = self.deviation(z) * self.error if self.error else 0.0
+        step = self.deviation(z) * self.standard_error if self.standard_error else 0.0
         above, below = centre - low, high - centre
         if not (above > 0 and below > 0) or math.isinf(min(above, below)):
             return centre + step
@@ -123,7 +123,7 @@ class Wald(Law):
         return low + (high - low) * float(special.expit(math.log(above / below) + shift))
 
     def z_noise(self, z: float) -> float:
-        moved = self.jitter / self.error if self.error else 0.0
+        moved = self.jitter / self.standard_error if self.standard_error else 0.0
         return math.hypot(z / math.sqrt(2 * self.count), moved)
 
 
@@ -154,7 +154,7 @@ def jeffreys_limit(share: Any, trials: Any, z: Any) -> Any:
 
 
 @dataclass
-class Jeffreys(Law):
+class Jeffreys(ConfidenceDistribution):
     share: float
     trials: float
 
@@ -163,11 +163,11 @@ class Jeffreys(Law):
 
 
 @dataclass
-class Padded(Law):
+class Padded(ConfidenceDistribution):
     """An estimate and its variance, with half an unseen error and half an unseen success added.
 
     A sample without large errors understates both the loss and its variance. One unseen unit
-    among ``units`` would cost ``surprise``. The limits are those of the beta distribution with
+    among ``units`` would cost ``pseudo_loss``. The limits are those of the beta distribution with
     the resulting moments; for a share of successes, that is close to Jeffreys' interval.
     """
 
@@ -177,12 +177,12 @@ class Padded(Law):
     bounds: Bounds
     count: float  # of the draws behind the variance
     units: float
-    surprise: float = 1.0
+    pseudo_loss: float = 1.0
     jitter: float = 0.0
 
     def moments(self) -> tuple[float, float]:
         """The mean and variance on the scale from 0 to 1."""
-        (low, high), m, size = self.bounds, self.units, self.surprise
+        (low, high), m, size = self.bounds, self.units, self.pseudo_loss
         share = (self.value - low) / (high - low)
         added = size**2 * (share**2 + (1 - share) ** 2) / 2 * m / (m + 2)
         variance = (self.variance * (m / (high - low)) ** 2 + added) / (m + 1) ** 2
@@ -209,7 +209,10 @@ class PaddedLoss(Padded):
     """
 
     def limit(self, z: float) -> float:
-        added, size = 1 if z > 0 and math.isinf(self.bounds[1]) else 0.5, self.surprise / self.units
+        added, size = (
+            1 if z > 0 and math.isinf(self.bounds[1]) else 0.5,
+            self.pseudo_loss / self.units,
+        )
         mean, variance = self.value + added * size, self.variance + added * size**2
         inverse = special.gammainccinv if z > 0 else special.gammaincinv
         return float(inverse(mean**2 / variance, self.tail(z)) * variance / mean)
@@ -219,8 +222,8 @@ class PaddedLoss(Padded):
 
 
 @dataclass
-class Wrapped(Law):
-    inner: Law
+class Wrapped(ConfidenceDistribution):
+    inner: ConfidenceDistribution
 
     def z_noise(self, z: float) -> float:
         return self.inner.z_noise(z)
@@ -228,7 +231,7 @@ class Wrapped(Law):
 
 @dataclass
 class Mirrored(Wrapped):
-    """The law of ``about - x``."""
+    """The distribution of ``about - x``."""
 
     about: float = 0.0
 
@@ -237,7 +240,7 @@ class Mirrored(Wrapped):
 
 
 @dataclass
-class Confined(Wrapped):
+class Clipped(Wrapped):
     """Limits kept within ``bounds``, and on either side of ``hold`` if that is given."""
 
     bounds: Bounds
@@ -252,18 +255,22 @@ class Confined(Wrapped):
 
 @dataclass
 class Widened(Wrapped):
-    """A law with an independent normal error added in quadrature."""
+    """A distribution with an independent normal error added in quadrature."""
 
     centre: float
-    error: float
+    standard_error: float
     count: int
 
     def limit(self, z: float) -> float:
-        reach = math.hypot(self.inner.limit(z) - self.centre, z * self.error)
+        reach = math.hypot(self.inner.limit(z) - self.centre, z * self.standard_error)
         return self.centre + math.copysign(reach, z)
 
     def z_noise(self, z: float) -> float:
-        share = (z * self.error / (self.limit(z) - self.centre)) ** 2 if self.error else 0
+        share = (
+            (z * self.standard_error / (self.limit(z) - self.centre)) ** 2
+            if self.standard_error
+            else 0
+        )
         return math.hypot(self.inner.z_noise(z), share * z / math.sqrt(2 * self.count))
 
 
@@ -272,9 +279,9 @@ class Extended(Wrapped):
     """Normal tails past the last draw, so that a p-value is small there but never 0."""
 
     count: int
-    error: float
+    standard_error: float
 
     def limit(self, z: float) -> float:
         last = -special.ndtri(1 / (self.count + 1))
         inside = min(max(z, -last), last)
-        return self.inner.limit(inside) + (z - inside) * self.error
+        return self.inner.limit(inside) + (z - inside) * self.standard_error

@@ -15,7 +15,7 @@ from skboot._typing import Array
 
 
 @dataclass
-class Anatomy:
+class FittedAttributes:
     names: list[str] = field(default_factory=list)  # the features that reach the last step
     outputs: list[str] = field(default_factory=list)  # a suffix for each row of coef
     coef: Array | None = None
@@ -27,32 +27,32 @@ class Anatomy:
     baselines: list[tuple[Any, list[str]]] = field(default_factory=list)  # of one-hot columns
 
 
-def dissect(estimator: Any) -> Anatomy:
-    anatomy = Anatomy()
-    last, names = _walk(estimator, None, anatomy, "")
+def read_attributes(estimator: Any) -> FittedAttributes:
+    attributes = FittedAttributes()
+    last, names = _walk(estimator, None, attributes, "")
     if isinstance(last, RFE):
-        names, last = _transformed(last, names, anatomy, ""), last.estimator_
+        names, last = _transformed(last, names, attributes, ""), last.estimator_
     elif hasattr(last, "transform") and not hasattr(last, "predict"):
-        names = _transformed(last, names, anatomy, "")
-    anatomy.classes = np.asarray(getattr(last, "classes_", []), dtype=object).tolist()
+        names = _transformed(last, names, attributes, "")
+    attributes.classes = np.asarray(getattr(last, "classes_", []), dtype=object).tolist()
     coef, importances = (getattr(last, name, None) for name in ("coef_", "feature_importances_"))
     if coef is not None:
-        anatomy.coef = np.atleast_2d(coef.toarray() if sparse.issparse(coef) else coef).astype(
+        attributes.coef = np.atleast_2d(coef.toarray() if sparse.issparse(coef) else coef).astype(
             float
         )
-        anatomy.outputs = _outputs(last, anatomy.classes, len(anatomy.coef))
+        attributes.outputs = _outputs(last, attributes.classes, len(attributes.coef))
         intercept = np.ravel(getattr(last, "intercept_", ()))
-        if getattr(last, "fit_intercept", True) and len(intercept) == len(anatomy.coef):
-            anatomy.intercept = intercept.astype(float)
+        if getattr(last, "fit_intercept", True) and len(intercept) == len(attributes.coef):
+            attributes.intercept = intercept.astype(float)
     if importances is not None:
-        anatomy.importances = np.atleast_2d(importances).astype(float)
-    for values in anatomy.coef, anatomy.importances:
+        attributes.importances = np.atleast_2d(importances).astype(float)
+    for values in attributes.coef, attributes.importances:
         if values is not None:
-            anatomy.names = _fitting(names or _input_names(last), values.shape[1])
-    if anatomy.coef is not None:
-        used = dict(zip(anatomy.names, anatomy.coef.any(0).tolist(), strict=True))
-        anatomy.selected |= {k: v for k, v in used.items() if k in (anatomy.selected or used)}
-    return anatomy
+            attributes.names = _fitting(names or _input_names(last), values.shape[1])
+    if attributes.coef is not None:
+        used = dict(zip(attributes.names, attributes.coef.any(0).tolist(), strict=True))
+        attributes.selected |= {k: v for k, v in used.items() if k in (attributes.selected or used)}
+    return attributes
 
 
 def _outputs(model: Any, classes: list[Any], count: int) -> list[str]:
@@ -71,17 +71,19 @@ def _fitting(names: list[str] | None, count: int) -> list[str]:
     return names if names and len(names) == count else [f"x{i}" for i in range(count)]
 
 
-def _walk(model: Any, names: Any, anatomy: Anatomy, prefix: str) -> tuple[Any, Any]:
+def _walk(model: Any, names: Any, attributes: FittedAttributes, prefix: str) -> tuple[Any, Any]:
     """The last step of a model, and the names of its inputs."""
     while True:
         if hasattr(model, "best_params_"):
-            anatomy.params |= {prefix + name: value for name, value in model.best_params_.items()}
+            attributes.params |= {
+                prefix + name: value for name, value in model.best_params_.items()
+            }
             if not hasattr(model, "best_estimator_"):
                 return model, names
             model = model.best_estimator_
         elif hasattr(model, "steps"):
             for name, step in model.steps[:-1]:
-                names = _through(step, names, anatomy, f"{prefix}{name}__")
+                names = _through(step, names, attributes, f"{prefix}{name}__")
             prefix, model = f"{prefix}{model.steps[-1][0]}__", model.steps[-1][1]
         elif hasattr(model, "regressor_"):
             model = model.regressor_
@@ -91,29 +93,29 @@ def _walk(model: Any, names: Any, anatomy: Anatomy, prefix: str) -> tuple[Any, A
             return model, names
 
 
-def _through(step: Any, names: Any, anatomy: Anatomy, prefix: str) -> Any:
-    last, names = _walk(step, names, anatomy, prefix)
-    return _transformed(last, names, anatomy, prefix)
+def _through(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
+    last, names = _walk(step, names, attributes, prefix)
+    return _transformed(last, names, attributes, prefix)
 
 
-def _transformed(step: Any, names: Any, anatomy: Anatomy, prefix: str) -> Any:
+def _transformed(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
     """The names of a transformer's outputs; notes on the way what selectors drop."""
     if hasattr(step, "n_features_in_"):
         names = _fitting(_input_names(step) or names, step.n_features_in_)
     if isinstance(step, ColumnTransformer | FeatureUnion):
-        return _branches(step, names, anatomy, prefix)
+        return _branches(step, names, attributes, prefix)
     if hasattr(step, "get_support"):
-        anatomy.selected |= zip(names, step.get_support().tolist(), strict=True)
+        attributes.selected |= zip(names, step.get_support().tolist(), strict=True)
     if isinstance(step, OneHotEncoder) and step.drop_idx_ is not None:
         for name, levels, drop in zip(names, step.categories_, step.drop_idx_, strict=True):
             baseline = None if drop is None else levels[drop]
-            anatomy.baselines.append((baseline, [f"{name}_{level}" for level in levels]))
+            attributes.baselines.append((baseline, [f"{name}_{level}" for level in levels]))
     if not hasattr(step, "get_feature_names_out"):  # a sampler, or a function of each column
         return names
     return [str(name) for name in step.get_feature_names_out(names)]
 
 
-def _branches(step: Any, names: Any, anatomy: Anatomy, prefix: str) -> list[str]:
+def _branches(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> list[str]:
     columnar = isinstance(step, ColumnTransformer)
     style = step.verbose_feature_names_out
     joined = []
@@ -121,15 +123,15 @@ def _branches(step: Any, names: Any, anatomy: Anatomy, prefix: str) -> list[str]
         own = _columns(names, columns[0]) if columnar else names
         if (isinstance(branch, str) and branch == "drop") or (columnar and not own):
             continue
-        inner = Anatomy()
+        inner = FittedAttributes()
         outputs = _through(branch, own, inner, f"{prefix}{name}__") or []
         if columnar:
             span = step.output_indices_[name]
             outputs = _fitting(outputs, span.stop - span.start)
         joined += [_label(style, name, feature) for feature in outputs]
-        anatomy.selected |= {_label(style, name, k): v for k, v in inner.selected.items()}
-        anatomy.params |= inner.params
-        anatomy.baselines += inner.baselines
+        attributes.selected |= {_label(style, name, k): v for k, v in inner.selected.items()}
+        attributes.params |= inner.params
+        attributes.baselines += inner.baselines
     return joined
 
 

@@ -1,0 +1,1 @@
+"""Users' containers as arrays, the target, and the predictions that are kept."""

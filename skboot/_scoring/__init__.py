@@ -1,0 +1,1 @@
+"""Predictions and a metric in; scores and influence values out. It knows no estimator."""

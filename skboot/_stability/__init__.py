@@ -1,0 +1,1 @@
+"""Coefficients, features and predictions across fits."""
