@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 import skboot
 from benchmarks import summary
 from benchmarks.populations import ar1
-from skboot._evaluate.curves import Curves
+from skboot._api.curves import Curves
 
 FIVE = ["accuracy", "f1", "roc_auc", "average_precision", "neg_log_loss"]
 CONFUSION = [
@@ -270,7 +270,9 @@ def others():
         )
     yield (
         "simultaneous ROC band",
-        seconds(Curves(y, p, "roc_auc", "simultaneous").roc),
+        seconds(
+            Curves(skboot.Evaluation.from_predictions(y, y_score=p)._record, "simultaneous").roc
+        ),
         "plain",
         plain,
         np.nan,

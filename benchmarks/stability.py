@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from benchmarks import store, summary
 from benchmarks.learners import Ridge
 from benchmarks.predictions import Case
-from skboot import BootstrapEstimator
-from skboot._evaluate.curves import Curves
+from skboot import BootstrapEstimator, Evaluation
+from skboot._api.curves import Curves
 
 COEF = np.array([1.0, -0.5, 0.0])
 
@@ -69,7 +69,8 @@ def bands(case, index):
     tpr, found = true_roc(case, fpr), []
     precision = 1 / (1 + (1 / case.prevalence - 1) * fpr / tpr)
     for band, whole in ("simultaneous", np.all), ("pointwise", np.mean):
-        curves = Curves(y, p, "roc_auc", band, groups=groups, n_resamples=500, random_state=index)
+        options = {"groups": groups, "n_resamples": 500, "random_state": index}
+        curves = Curves(Evaluation.from_predictions(y, y_score=p, **options)._record, band)
         for (x, _, low, high), at, true in (
             (curves.roc(), fpr, tpr),
             (curves.precision_recall(), tpr, precision),

@@ -1,6 +1,7 @@
 """Error bars for scikit-learn models, by the bootstrap."""
 
 from skboot._api.estimator import BootstrapEstimator
+from skboot._api.evaluation import Evaluation
 from skboot._api.predictions import bootstrap_predictions, compare_predictions
 from skboot._api.scorer import BootstrapScorer
 from skboot._api.statistic import bootstrap_statistic
@@ -32,6 +33,7 @@ __all__ = [
     "Comparison",
     "ConvergenceDisplay",
     "DistributionDisplay",
+    "Evaluation",
     "ForestDisplay",
     "GroupBootstrapSplit",
     "InstabilityDisplay",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ _LIBRARIES = ("skboot.", "sklearn.", "joblib.")
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Choice = TypeVar("Choice", bound=str)
 _pending: ContextVar[list[str] | None] = ContextVar("pending", default=None)
 
 
@@ -54,7 +55,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     return wrapper
 
 
-def check_level(level: Any) -> float:
+def check_level(level: object) -> float:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise ValueError(
             f"confidence_level must lie between 0 and 1, got {level!r}. "
@@ -63,7 +64,7 @@ def check_level(level: Any) -> float:
     return float(level)
 
 
-def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}.")
     if most is not None and int(value) > most:
@@ -71,20 +72,20 @@ def check_count(name: str, value: Any, least: int = 1, most: int | None = None) 
     return int(value)
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def check_choice(name: str, value: Choice, choices: Collection[str]) -> Choice:
     if not isinstance(value, str) or value.lower() not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
-    return value.lower()
+    return cast(Choice, value.lower())
 
 
-def check_models(name: str, models: Any) -> dict[Any, Any]:
+def check_models(name: str, models: Any, least: int = 2) -> dict[Any, Any]:
     if not isinstance(models, Mapping) and not hasattr(models, "columns"):
         raise TypeError(
             f"{name} must be a dict from name to model, as in {{'a': ..., 'b': ...}}; "
             f"got {type(models).__name__}."
         )
     named = {key: models[key] for key in getattr(models, "columns", models)}
-    if len(named) < 2:
+    if len(named) < least:
         raise ValueError(
             f"{name} must hold at least two models to compare, got {list(named)}. For one model, "
             "use bootstrap_validate or bootstrap_predictions."

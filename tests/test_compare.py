@@ -15,11 +15,9 @@ from skboot import (
 )
 
 REFITS = [
-    *(
-        {"method": method, "cv": 20}
-        for method in ("auto", "percentile", ".632", ".632+", "optimism")
-    ),
-    {"cv": 20, "groups": np.arange(100) // 4},
+    *({"method": method, "cv": 20} for method in ("percentile", ".632", ".632+", "optimism")),
+    {"cv": 20, "n_fits": 40},
+    {"cv": 20, "n_fits": 50, "groups": np.arange(100) // 4},
     {"cv": BootstrapSplit(20, test_size=0.4, random_state=0)},
     {"cv": BlockBootstrapSplit(20, random_state=0)},
     {"cv": KFold(5)},
@@ -45,6 +43,7 @@ def check_pair(comparison):
                     assert (found.pvalue < 1 - level) == (not limits.low <= 0 <= limits.high)
 
 
+@pytest.mark.filterwarnings("ignore:method=.optimism. is too")  # the tree is all luck
 @pytest.mark.parametrize("options", REFITS)
 def test_refit_differences(options, regression):
     tree = DecisionTreeRegressor(max_depth=2, max_features=1)
@@ -55,8 +54,7 @@ def test_refit_differences(options, regression):
     assert comparison.best == comparison.ranking("mae").order[0] == "b"
     alone = bootstrap_validate(Ridge(), *regression, **options)["r2"]
     assert (comparison["b"]["r2"].low, comparison["b"]["r2"].high) == pytest.approx(
-        (alone.low, alone.high),
-        abs=0.02 if isinstance(options["cv"], BlockBootstrapSplit) else 1e-12,
+        (alone.low, alone.high), abs=1e-12
     )
 
 

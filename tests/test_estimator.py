@@ -48,7 +48,7 @@ class Counted(Ridge):
         return super().fit(X, y)
 
 
-@pytest.mark.parametrize(("method", "fits"), [("auto", 61), ("percentile", 11), (".632+", 11)])
+@pytest.mark.parametrize(("method", "fits"), [("auto", 31), ("percentile", 11), (".632+", 11)])
 def test_no_spare_fit_is_made_or_kept(method, fits, regression):
     Counted.fits = 0
     gc.collect()

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 from sklearn import metrics as sk
 
-from skboot._metrics.chance import no_information
-from skboot._metrics.table import TABLE
-from skboot._metrics.target import Cases, Target
+from skboot._data.predictions import Observations
+from skboot._data.target import Target, Task
+from skboot._metrics.catalogue import CATALOGUE
+from skboot._metrics.names import suit
+from skboot._metrics.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -45,7 +47,7 @@ ORACLES = {
     "brier_score": multiclass_brier,
     "log_loss": sk.log_loss,
     "r2": sk.r2_score,
-    **{name: getattr(sk, name) for name in TABLE if name.endswith("_error")},
+    **{name: getattr(sk, name) for name in CATALOGUE if name.endswith("_error")},
 }
 for scheme in "ovr", "ovo":
     for suffix, average in ("", "macro"), ("_weighted", "weighted"):
@@ -60,24 +62,35 @@ for average in "binary", "micro", "macro", "weighted":
         ORACLES[name + suffix] = partial(negative_ratio, column, average)
 
 
+def sample_of(y, predicted, k=2):
+    """``k`` is the number of classes, and 0 for a regression."""
+    task = Task.MULTICLASS if k > 2 else Task.BINARY
+    target = Target(task, np.arange(k)) if k else Target(Task.REGRESSION)
+    return Sample(Observations(target, len(y), np.array(y)), {"": np.array(predicted)})
+
+
+def kernel_of(name, cases):
+    return suit(CATALOGUE[name][0], cases.target).kernel(cases)
+
+
 def sample(name, rng, k, n=25):
-    """Cases with many ties, in which every class occurs and is predicted."""
-    if TABLE[name].response == "value":
+    """With many ties; every class occurs and is predicted."""
+    metric, tasks = CATALOGUE[name][0], {task for each in CATALOGUE[name] for task in each.tasks}
+    if Task.REGRESSION in tasks:
         y, value = rng.integers(1, 9, (2, n) if k == 2 else (2, n, 2)) + 100.0
         y[0] = 99
-        return Cases(Target("regression"), y, {"value": value})
-    k = k if "multiclass" in TABLE[name].kinds else 2
+        return sample_of(y, value, 0)
+    k = k if Task.MULTICLASS in tasks else 2
     y, label = rng.integers(k, size=(2, n))
     y[:k], label[:k] = np.arange(k), rng.permutation(k)
     p = rng.integers(1, 4, (n, k))
     p = p / p.sum(1, keepdims=True)
     p = p[:, 1] if k == 2 else p
-    target = Target("binary" if k == 2 else "multiclass", np.arange(k))
-    return Cases(target, y, {"label": label, "score": p, "proba": p})
+    return sample_of(y, label if metric.response == ("predict",) else p, k)
 
 
 def test_every_kernel_has_an_oracle():
-    assert set(TABLE) - set(ORACLES) == {"calibration_slope", "calibration_intercept"}
+    assert set(CATALOGUE) - set(ORACLES) == {"calibration_slope", "calibration_intercept"}
 
 
 @pytest.mark.parametrize("name", ORACLES)
@@ -92,18 +105,18 @@ def test_kernel_equals_scikit_learn_on_the_expanded_rows(name, seed, k, weighted
         warnings.simplefilter("ignore")
         expected = ORACLES[name](
             cases.y[rows],
-            cases.responses[TABLE[name].response][rows],
+            cases.predicted[rows],
             sample_weight=None if weights is None else weights[rows],
         )
     batch = np.stack([counts, counts[::-1]])
-    found = TABLE[name].kernel(cases)(batch if weights is None else batch * weights)[0]
+    found = kernel_of(name, cases)(batch if weights is None else batch * weights)[0]
     assert found == pytest.approx(expected, abs=1e-10, rel=0)
 
 
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", list(CATALOGUE))
 @pytest.mark.parametrize("k", [2, 10])
 def test_gradient_equals_finite_differences(name, k, rng):
-    kernel, weights = TABLE[name].kernel(sample(name, rng, k, 40)), rng.uniform(0.5, 2, 40)
+    kernel, weights = kernel_of(name, sample(name, rng, k, 40)), rng.uniform(0.5, 2, 40)
     steps = 1e-5 * np.eye(40)
     expected = (kernel(weights + steps) - kernel(weights - steps)) / 2e-5
     assert kernel.gradient(weights) == pytest.approx(expected, abs=1e-7)
@@ -114,23 +127,21 @@ def test_calibration_equals_logistic_regression(seed, scale):
     rng = np.random.default_rng(seed)
     x, weights = rng.normal(size=80).round(1), rng.integers(1, 4, 80).astype(float)
     y = (rng.random(80) < special.expit(x + 0.3)).astype(int)
-    cases = Cases(Target("binary", np.arange(2)), y, {"proba": special.expit(scale * x / 2)})
-    x = special.logit(cases.responses["proba"])
+    cases = sample_of(y, special.expit(scale * x / 2))
+    x = special.logit(cases.predicted)
     design = np.stack([np.ones(80), x])
     fit = optimize.root(
         lambda c: design @ (weights * (y - special.expit(c @ design))), [0, 0], tol=1e-14
     )
     intercept = optimize.brentq(lambda a: weights @ (y - special.expit(x + a)), -20, 20, xtol=1e-14)
-    found = [
-        TABLE[f"calibration_{n}"].kernel(cases)(weights[None])[0] for n in ("slope", "intercept")
-    ]
+    found = [kernel_of(f"calibration_{n}", cases)(weights[None])[0] for n in ("slope", "intercept")]
     assert found == pytest.approx([fit.x[1], intercept], abs=1e-10, rel=0)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "recall", "average_precision", "calibration_slope"])
 def test_no_positive_means_undefined(name, rng):
     cases = sample(name, rng, 2)
-    assert np.isnan(TABLE[name].kernel(cases)(1.0 * (cases.y == 0)[None])[0])
+    assert np.isnan(kernel_of(name, cases)(1.0 * (cases.y == 0)[None])[0])
 
 
 @pytest.mark.parametrize(
@@ -141,21 +152,17 @@ def test_no_positive_means_undefined(name, rng):
         ("roc_auc", [0, 1], [0.2, 0.8], 0.5),
     ],
 )
-def test_known_no_information_scores(name, y, given, expected, rng):
-    cases = Cases(
-        Target("binary", np.arange(2)), np.array(y), {TABLE[name].response: np.array(given)}
-    )
-    assert no_information(TABLE[name], cases, np.ones(len(y)), rng) == pytest.approx(expected)
+def test_known_no_information_scores(name, y, given, expected):
+    assert kernel_of(name, sample_of(y, given)).chance(np.ones(len(y))) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
     "name",
-    ["f1_macro", "log_loss", "brier_score", "mean_squared_error", "r2", "mean_absolute_error"],
+    ["f1_macro", "log_loss", "brier_score", "mean_squared_error", "r2", "root_mean_squared_error"],
 )
 @pytest.mark.parametrize("k", [2, 3])
 def test_no_information_equals_all_pairs(name, k, rng):
-    cases, metric = sample(name, rng, k), TABLE[name]
+    cases = sample(name, rng, k)
     i, j = np.divmod(np.arange(625), 25)
-    expected = ORACLES[name](cases.y[i], cases.responses[metric.response][j], sample_weight=None)
-    tolerance = 0.08 if "absolute" in name else 1e-10
-    assert no_information(metric, cases, np.ones(25), rng) == pytest.approx(expected, rel=tolerance)
+    expected = ORACLES[name](cases.y[i], cases.predicted[j], sample_weight=None)
+    assert kernel_of(name, cases).chance(np.ones(25)) == pytest.approx(expected, rel=1e-10)

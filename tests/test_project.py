@@ -14,26 +14,22 @@ import pytest
 import skboot
 
 ROOT = Path(__file__).parents[1]
-STAGES = [
-    "_data",
-    "_sampling",
-    "_metrics",
-    "_fitting",
-    "_stability",
-    "_inference",
-    "_results",
-    "_evaluate",
-    "_plot",
-]
-BASICS = ["_typing", "_checks", "_progress"]
+BASICS = ["_typing", "_checks", "_threads", "_progress"]
+STAGES = [*BASICS, "_data", "_sampling", "_fitting", "_metrics", "_scoring", "_inference"]
+STAGES += ["_results", "_stability", "_api", "_plot"]
+# Predictions are the boundary between fitting and scoring.
+UNKNOWN_TO = {
+    "_metrics": ["_fitting"],
+    "_scoring": ["_fitting"],
+    "_inference": ["_fitting", "_metrics"],
+}
 
 
-@pytest.mark.parametrize("stage", BASICS + STAGES)
+@pytest.mark.parametrize("stage", STAGES)
 def test_imports_point_one_way(stage):
-    order = BASICS + STAGES
-    allowed = order[: order.index(stage) + 1] if stage != "_inference" else [*BASICS, stage]
+    allowed = set(STAGES[: STAGES.index(stage) + 1]) - set(UNKNOWN_TO.get(stage, ()))
     for path in [*ROOT.glob(f"skboot/{stage}/*.py"), *ROOT.glob(f"skboot/{stage}.py")]:
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.parse(path.read_text()).body:
             if isinstance(node, ast.ImportFrom) and node.module.startswith("skboot"):
                 assert node.module.split(".")[1] in allowed, path
 

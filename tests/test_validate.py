@@ -29,10 +29,9 @@ from skboot import (
     StratifiedBootstrapSplit,
     bootstrap_validate,
 )
-from skboot._data.inputs import Data
-from skboot._fitting.model import Model
 from skboot._inference import parts
-from skboot._inference.corrections import point632_plus
+from skboot._sampling.leaks import splits_itself
+from skboot._scoring.corrections import point632_plus
 
 METHODS = ["auto", "percentile", ".632", ".632+", "optimism"]
 
@@ -186,8 +185,8 @@ def test_copies_never_leak_into_a_search(method):
         (SVC(), False),
     ],
 )
-def test_self_splitting_estimators_are_recognised(estimator, expected, binary):
-    assert Model(estimator, Data.read(*binary, None, None), None, {}).splits_itself == expected
+def test_self_splitting_estimators_are_recognised(estimator, expected):
+    assert splits_itself(estimator) == expected
 
 
 @pytest.mark.parametrize("given", ["groups", "splits", "routing"])
@@ -209,19 +208,19 @@ def test_no_fit_sees_a_tested_group(given):
             ),
             **options,
         )
-    assert len(Spy.leaks) >= 70 and not any(Spy.leaks)
+    assert len(Spy.leaks) >= 40 and not any(Spy.leaks)
 
 
-def test_the_default_makes_150_fits(binary):
+def test_the_default_makes_40_fits(binary):
     bootstrap_validate(Spy(), np.arange(120.0)[:, None], binary[1], scoring="accuracy")
-    assert len(Spy.sizes) == 150
+    assert len(Spy.sizes) == 40
 
 
 def test_balance_applies_to_every_fit():
     y = np.repeat([0, 1], [50, 10])
     cv = StratifiedBootstrapSplit(5, balance=True)
     bootstrap_validate(Spy(), np.arange(60.0)[:, None], y, scoring="accuracy", cv=cv)
-    assert len(Spy.sizes) == 55 and all(a == b for a, b in Spy.sizes)
+    assert len(Spy.sizes) == 25 and all(a == b for a, b in Spy.sizes)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -328,7 +327,7 @@ def test_the_cross_term_measures_a_known_dependence(rng):
             loss = y[test] * np.delete(y, test).mean()
             influence.append((test, (loss - loss.mean()) / len(test)))
         found = parts.take_apart([influence], n)
-        ratios.append((found.cross.item(), (found.shared + found.unstable).item()))
+        ratios.append((found.cross.item(), found.total.item()))
     assert np.mean(ratios, axis=0) * n * (0.632 * n) == pytest.approx([1, 1], abs=0.15)
 
 

@@ -7,19 +7,23 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from skboot._api.evaluation import Evaluation
+from skboot._api.from_estimator import RefitOptions, Refits
+from skboot._api.from_predictions import ONLY_MODEL
 from skboot._checks import check_level, public
-from skboot._evaluate.refit import evaluate_fits
-from skboot._evaluate.stability import Inspector, Stability, deviation_limits, response, stretch
-from skboot._fitting.model import global_state_kept, routing_enabled
-from skboot._fitting.study import Study
+from skboot._data.target import Task
+from skboot._fitting.loop import fit_whole
 from skboot._results.interval import Report
 from skboot._stability.attributes import read_attributes
-from skboot._typing import Array, Seed
+from skboot._stability.coefficients import Stability
+from skboot._stability.snapshots import Inspector, deviation_limits, response, stretch
+from skboot._typing import CV, Array, Estimator, Label, MemoryLike, Metrics, RefitMethod, Rows, Seed
 
+RESAMPLES = 100  # the spread of a coefficient settles more slowly than a score's interval
 _DELEGATED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
 
 
@@ -70,7 +74,10 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         As in :func:`bootstrap_validate`.
     store_estimators : bool, default=False
         Keep the resamples' fitted models, for :meth:`predict_confidence_interval`.
-    n_jobs, random_state, pos_label
+    n_fits : int, optional
+        As in :func:`bootstrap_validate`, besides the fit on all rows. By default "auto" draws 100
+        resamples, which coefficients need, and so makes 120 fits.
+    n_jobs, random_state, pos_label, memory, verbose
         As in :func:`bootstrap_validate`.
 
     Attributes
@@ -107,15 +114,18 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
-        scoring: Any = None,
-        cv: Any = None,
-        method: str = "auto",
+        estimator: Estimator,
+        scoring: Metrics | None = None,
+        cv: CV = None,
+        method: RefitMethod = "auto",
         confidence_level: float = 0.95,
         store_estimators: bool = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
-        pos_label: Any = None,
+        pos_label: Label = None,
+        n_fits: int | None = None,
+        memory: MemoryLike = None,
+        verbose: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.scoring = scoring
@@ -126,9 +136,17 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.pos_label = pos_label
+        self.n_fits = n_fits
+        self.memory = memory
+        self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Rows,
+        y: Rows | None = None,
+        sample_weight: Rows | None = None,
+        groups: Rows | None = None,
+        **params: Any,
     ) -> "BootstrapEstimator":
         """Fit on all rows and on resamples. ``params`` go to the estimator's ``fit``."""
         self._fit("fit", X, y, sample_weight, groups, params)
@@ -136,23 +154,30 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("fit_transform"))
     def fit_transform(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+        self,
+        X: Rows,
+        y: Rows | None = None,
+        sample_weight: Rows | None = None,
+        groups: Rows | None = None,
+        **params: Any,
     ) -> Any:
         """Fit, and return the estimator's own ``fit_transform``, which may be cross-fitted."""
         return self._fit("fit_transform", X, y, sample_weight, groups, params)
 
     @public
-    @global_state_kept()
-    def _fit(self, call: str, X: Any, y: Any, weights: Any, groups: Any, params: Any) -> Any:
+    def _fit(
+        self,
+        call: str,
+        X: Rows,
+        y: Rows | None,
+        weights: Rows | None,
+        groups: Rows | None,
+        params: dict[str, Any],
+    ) -> Any:
         level = check_level(self.confidence_level)
         if y is None and get_tags(self.estimator).target_tags.required:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        if params and routing_enabled():
-            params = process_routing(self, "fit", **params).estimator.fit
-        study = Study(
-            [self.estimator],
-            X,
-            y,
+        options = RefitOptions(
             scoring=self.scoring,
             cv=self.cv,
             groups=groups,
@@ -160,19 +185,27 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             sample_weight=weights,
             pos_label=self.pos_label,
             params=params,
+            confidence_level=level,
+            n_fits=self.n_fits,
+            memory=self.memory,
+            verbose=self.verbose,
+            n_jobs=self.n_jobs,
             random_state=self.random_state,
+            default_resamples=RESAMPLES,
         )
-        whole, output = study.fit_whole(call, y)
-        if call == "fit_transform" and study.plan.balance:
+        refits = Refits({ONLY_MODEL: self.estimator}, X, y, options)
+        job, resamples, target = refits.job, refits.plan.resamples, refits.observed.target
+        whole, output = fit_whole(job, refits.plan, refits.cache, call, y)
+        if call == "fit_transform" and resamples.balance:
             output = whole.transform(X)  # the fit saw extra copies of some rows
-        inspector = Inspector(whole, study, self.store_estimators)
-        study.job.inspect = inspector
-        fits = study.run(self.n_jobs, whole)
-        snapshots = [outcome.extra for outcome in fits[0].resamples if outcome.extra]
+        job.inspect = inspector = Inspector(
+            whole, job.inputs, target, resamples, self.store_estimators
+        )
+        record, snapshots = refits.run(whole)
         scale, attributes = stretch(snapshots), [each.attributes for each in snapshots]
-        percentile = study.method == "percentile"
+        percentile = record.design.method == "percentile"
         stability = Stability(
-            read_attributes(whole), attributes, scale, study.plan.units.df, percentile, level
+            read_attributes(whole), attributes, scale, resamples.units.df, percentile, level
         )
         results: dict[str, Any] = {
             "coef_intervals_": stability.by_feature("coef"),
@@ -185,7 +218,9 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             else None,
             **inspector.summarize(snapshots, scale, level),
         }
-        self.report_: Report = evaluate_fits(study, fits, self.n_jobs).report(level)
+        self.report_ = Report({}, "No scores: the estimator has no score method.")
+        if record.metrics or target.task != Task.OTHER:
+            self.report_ = Evaluation(record, self.n_jobs, self.verbose).report()
         self.estimator_, self._results = whole, results
         self._stretch, self._classes = scale, inspector.classes
         self._columns = [each.columns for each in snapshots] if self.store_estimators else []
@@ -202,7 +237,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     get_feature_names_out = _delegate("get_feature_names_out")
 
     @available_if(_has("score"))
-    def score(self, X: Any, y: Any = None, **params: Any) -> float:
+    def score(self, X: Rows, y: Rows | None = None, **params: Any) -> float:
         """Call ``score`` of the model fitted on all rows."""
         check_is_fitted(self)
         return self.estimator_.score(X, y, **params)
@@ -231,7 +266,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_has("predict"))
     def predict_confidence_interval(
-        self, X: Any, confidence_level: float | None = None
+        self, X: Rows, confidence_level: float | None = None
     ) -> PredictionLimits:
         """How far the prediction would move with another training sample.
 
@@ -264,7 +299,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     @available_if(_has("set_output"))
     def set_output(self, *, transform: str | None = None) -> "BootstrapEstimator":
         """Set the container that the wrapped transformer returns."""
-        for estimator in self.estimator, getattr(self, "estimator_", self.estimator):
+        for estimator in self.estimator, vars(self).get("estimator_", self.estimator):
             estimator.set_output(transform=transform)
         return self
 

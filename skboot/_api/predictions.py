@@ -1,29 +1,30 @@
 """Intervals and comparisons for the predictions of trained models."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
-from skboot._checks import check_level, check_models, public
-from skboot._evaluate.predictions import Given, evaluate_predictions
+from skboot._api.evaluation import Evaluation
+from skboot._checks import check_models, public
 from skboot._results.comparison import Comparison
 from skboot._results.interval import Report
-from skboot._typing import Seed
+from skboot._typing import BlockSize, Columns, HoldoutMethod, Label, Metrics, Rows, Seed, Shaped
 
 
 @public
 def bootstrap_predictions(
-    y_true: Any,
-    y_pred: Any = None,
+    y_true: Rows,
+    y_pred: Rows | None = None,
     *,
-    y_score: Any = None,
-    metrics: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    strata: Any = None,
-    block_size: int | Literal["auto"] | None = None,
+    y_score: Rows | None = None,
+    metrics: Metrics | None = None,
+    metadata: Columns | None = None,
+    pos_label: Label = None,
+    sample_weight: Rows | None = None,
+    groups: Rows | None = None,
+    strata: Rows | None = None,
+    block_size: BlockSize = None,
     n_resamples: int = 2000,
-    method: str = "auto",
+    method: HoldoutMethod = "auto",
     confidence_level: float = 0.95,
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -41,6 +42,9 @@ def bootstrap_predictions(
         Names, or functions ``f(y_true, y)``. A function gets ``y_score`` if the name of its
         second parameter holds "score" or "prob", or if there is no ``y_pred``. By default, a
         table that suits the task.
+    metadata : mapping from name to array-like of shape (n_samples,), optional
+        Columns that are resampled with the rows, for the functions that have a parameter of
+        that name.
     pos_label : label, optional
         The positive class. Needed unless the labels are 0/1, -1/1, 1/2 or booleans, where it
         is the greater.
@@ -64,7 +68,7 @@ def bootstrap_predictions(
     Returns
     -------
     Report
-        An interval for each metric. All share the same resamples.
+        An interval for each metric. Its ``evaluation`` answers further questions.
 
     Examples
     --------
@@ -72,11 +76,16 @@ def bootstrap_predictions(
     >>> recall.estimate, round(recall.low, 3)
     (1.0, 0.735)
     """
-    level = check_level(confidence_level)
-    return evaluate_predictions(
+    if isinstance(y_pred, Mapping) or isinstance(y_score, Mapping):
+        raise TypeError(
+            "y_pred and y_score must be one model's. For several, use compare_predictions."
+        )
+    return Evaluation.from_predictions(
         y_true,
-        [Given(y_pred, y_score)],
+        y_pred,
+        y_score=y_score,
         metrics=metrics,
+        metadata=metadata,
         pos_label=pos_label,
         sample_weight=sample_weight,
         groups=groups,
@@ -84,25 +93,27 @@ def bootstrap_predictions(
         block_size=block_size,
         n_resamples=n_resamples,
         method=method,
+        confidence_level=confidence_level,
         n_jobs=n_jobs,
         random_state=random_state,
-    ).report(level)
+    ).report()
 
 
 @public
 def compare_predictions(
-    y_true: Any,
-    y_pred: Mapping[Any, Any] | None = None,
+    y_true: Rows,
+    y_pred: Mapping[Any, Rows] | Shaped | None = None,
     *,
-    y_score: Mapping[Any, Any] | None = None,
-    metrics: Any = None,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    strata: Any = None,
-    block_size: int | Literal["auto"] | None = None,
+    y_score: Mapping[Any, Rows] | Shaped | None = None,
+    metrics: Metrics | None = None,
+    metadata: Columns | None = None,
+    pos_label: Label = None,
+    sample_weight: Rows | None = None,
+    groups: Rows | None = None,
+    strata: Rows | None = None,
+    block_size: BlockSize = None,
     n_resamples: int = 2000,
-    method: str = "auto",
+    method: HoldoutMethod = "auto",
     confidence_level: float = 0.95,
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -114,7 +125,7 @@ def compare_predictions(
     y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
     y_pred, y_score : mapping from model name to array-like, or a frame with a column a model
         Two or more models' predictions, scores, or both.
-    metrics, pos_label, sample_weight, groups, strata, block_size, n_resamples
+    metrics, metadata, pos_label, sample_weight, groups, strata, block_size, n_resamples
         As in :func:`bootstrap_predictions`.
     method, confidence_level, n_jobs, random_state
         As in :func:`bootstrap_predictions`.
@@ -130,19 +141,12 @@ def compare_predictions(
     >>> comparison.best, comparison.difference("a", "b")["accuracy"].pvalue < 0.001
     ('a', True)
     """
-    level = check_level(confidence_level)
-    preds = {} if y_pred is None else check_models("y_pred", y_pred)
-    scores = {} if y_score is None else check_models("y_score", y_score)
-    if preds and scores and set(preds) != set(scores):
-        raise ValueError(
-            f"y_pred names the models {list(preds)}, but y_score names {list(scores)}. "
-            "Give both for the same models."
-        )
-    names = list(preds or scores)
-    return evaluate_predictions(
+    return Evaluation.from_predictions(
         y_true,
-        [Given(preds.get(n), scores.get(n), f"[{n!r}]") for n in names] or [Given(None, None)],
+        None if y_pred is None else check_models("y_pred", y_pred),
+        y_score=None if y_score is None else check_models("y_score", y_score),
         metrics=metrics,
+        metadata=metadata,
         pos_label=pos_label,
         sample_weight=sample_weight,
         groups=groups,
@@ -150,6 +154,7 @@ def compare_predictions(
         block_size=block_size,
         n_resamples=n_resamples,
         method=method,
+        confidence_level=confidence_level,
         n_jobs=n_jobs,
         random_state=random_state,
-    ).comparison(names, level)
+    ).compare()

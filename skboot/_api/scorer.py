@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest
 
+from skboot._api.answering import OF_SPLITS
 from skboot._checks import check_level, public, warn
-from skboot._data.arrays import as_array, as_numbers
-from skboot._evaluate.scores import adjusted_means, design_of, design_of_splits, from_scores
-from skboot._fitting.scoring import call_scorer, find_target, respond, wanted_by
 from skboot._inference.contrasts import merit
-from skboot._metrics.kernel import Kernels
-from skboot._metrics.names import adapt, parse
-from skboot._metrics.table import Metric
-from skboot._metrics.target import Cases, Target
-from skboot._results.assemble import Findings
-from skboot._typing import Array
+from skboot._inference.split_scores import adjusted_means, from_split_scores
+from skboot._metrics.fitted import FittedModel
+from skboot._metrics.function import requests_of
+from skboot._metrics.metric import LOWER, Metric
+from skboot._metrics.names import parse
+from skboot._results.assemble import Answer, Answers
+from skboot._sampling.reading import read_sizes
+from skboot._typing import CV, Array, Bounds, Estimator, Label, Metrics, Rows
 
 
 class BootstrapScorer:
@@ -49,7 +49,7 @@ class BootstrapScorer:
     """
 
     def __init__(
-        self, scoring: Any, confidence_level: float = 0.95, *, pos_label: Any = None
+        self, scoring: Metrics, confidence_level: float = 0.95, *, pos_label: Label = None
     ) -> None:
         self.scoring = scoring
         self.confidence_level = check_level(confidence_level)
@@ -66,38 +66,25 @@ class BootstrapScorer:
         return not (isinstance(self.scoring, str) or callable(self.scoring))
 
     def __call__(
-        self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None, **params: Any
+        self,
+        estimator: Estimator,
+        X: Rows,
+        y: Rows | None = None,
+        sample_weight: Rows | None = None,
+        **params: Any,
     ) -> float | dict[str, float]:
         """A fitted estimator's score; a dict of scores if ``scoring`` is a list or a dict."""
-        values = None if y is None else as_array("y", y)
-        weights = None if sample_weight is None else as_numbers("sample_weight", sample_weight)
-        known = getattr(estimator, "classes_", None)
-        labels = [as_array("classes_", known)] if getattr(known, "ndim", 0) == 1 else []
-        target = find_target(estimator, values, *labels, pos_label=self.pos_label)
-        metrics = [adapt(metric, target) for metric in self._metrics]
-
-        def score(together: list[Metric]) -> dict[str, float]:
+        model, scores = FittedModel(estimator, X, y, sample_weight, self.pos_label), {}
+        for metric in self._metrics:
             try:
-                if together[0].scorer:
-                    own = {**_requested(together[0], params), "sample_weight": weights}
-                    found = [call_scorer(together[0], estimator, X, y, **own)]
-                else:
-                    found = _kernel_scores(together, estimator, X, values, weights, target)
+                scores[metric.name] = _sign(metric) * model.score(metric, params)
             except Exception as error:
                 if not self._several:
                     raise
                 # An error here would corrupt scikit-learn's results for every metric.
-                if len(together) > 1:
-                    return {k: v for metric in together for k, v in score([metric]).items()}
-                warn(f"{together[0].name!r} is NaN on a split, where it raised {error!r:.300}")
-                found = [np.nan]
-            return {m.name: -s if m.is_loss else s for m, s in zip(together, found, strict=True)}
-
-        parts = [[m for m in metrics if m.kernel], *([m] for m in metrics if m.scorer)]
-        scores = {name: s for part in parts if part for name, s in score(part).items()}
-        if self._several:
-            return {metric.name: scores[metric.name] for metric in metrics}
-        return scores[metrics[0].name]
+                warn(f"{metric.name!r} is NaN on a split, where it raised {error!r:.300}")
+                scores[metric.name] = np.nan
+        return scores if self._several else scores[self._metrics[0].name]
 
     def _accept_sample_weight(self) -> bool:
         return True  # searches ask this of each scorer in a dict
@@ -112,28 +99,30 @@ class BootstrapScorer:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sample_weight", alias=self._weight_request)
         for metric in self._metrics:
-            for name, alias in _requests(metric).items():
+            for name, alias in requests_of(metric.adapter and metric.adapter.function).items():
                 if alias and (name != "sample_weight" or alias is not True):
                     request.score.add_request(param=name, alias=alias)
         return request
 
     def _table(self, results: Any, metric: Metric) -> Array:
-        """Scores of shape (candidates, splits), with the metric's natural sign."""
-        if not isinstance(results, Mapping) and not hasattr(results, "columns"):
+        """Scores of shape (candidates, splits), with the sign that the metric was named with."""
+        if not _is_table(results):
             if len(self._metrics) > 1 or np.ndim(results) != 1:
                 raise ValueError(
                     "A plain array must be one metric's score on each split. For several "
                     "metrics, pass the results of cross_validate."
                 )
             results = {"test_score": results}
-        keys = list(results.keys())
-        for name in [metric.name, *["score"] * (len(self._metrics) == 1)]:
+        keys = list(getattr(results, "columns", results))
+        for name in [metric.name, "score"] if len(self._metrics) == 1 else [metric.name]:
             pattern = re.compile(rf"split\d+_test_{re.escape(str(name))}")
             found = [results[key] for key in keys if pattern.fullmatch(key)]
             if found or f"test_{name}" in keys:
                 table = np.array(found or results[f"test_{name}"], float).T
                 table = np.atleast_2d(np.where(np.isfinite(table), table, np.nan))
-                return np.abs(table) if metric.is_loss else table
+                if metric.base and metric.is_loss:  # scikit-learn's own scorer may have made it
+                    return metric.factor * np.abs(table)
+                return _sign(metric) * table
         raise ValueError(
             f"The results hold no scores for {metric.name!r}, only {keys[:8]}. "
             "Pass results that were made with this scorer."
@@ -151,10 +140,10 @@ class BootstrapScorer:
             )
         if "iter" in cv_results:  # of a halving search, only the last round counts
             means[cv_results["iter"] < max(cv_results["iter"])] = np.nan
-        return int(merit(means, metric.best).argmax())
+        return int(merit(means, metric.ideal or 0).argmax())
 
     @public
-    def aggregate(self, results: Any, cv: Any = None, *, n_samples: int | None = None) -> Any:
+    def aggregate(self, results: Any, cv: CV = None, *, n_samples: int | None = None) -> Any:
         """Turn split scores into intervals, with no further fits.
 
         Parameters
@@ -174,6 +163,7 @@ class BootstrapScorer:
             For a search, a Comparison whose models are named by their parameters. Its
             difference of two candidates is a corrected t interval.
         """
+        candidates = None
         if hasattr(results, "fit"):
             if not hasattr(results, "cv_results_"):
                 raise ValueError(f"This {type(results).__name__} has no cv_results_. Fit it first.")
@@ -184,52 +174,50 @@ class BootstrapScorer:
                     "Some splits have no score, so the search refitted its first candidate and "
                     "not the best. Pass refit=scorer.best_index, and fit again."
                 )
+            if hasattr(results, "trials_"):  # Optuna keeps the parameters apart
+                candidates = [trial.params for trial in results.trials_]
             results = results.cv_results_
         tables = [self._table(results, metric) for metric in self._metrics]
         count = tables[0].shape[1]
         if count < 2:
             raise ValueError(f"An interval needs the scores of at least 2 splits, got {count}.")
-        named = results if hasattr(results, "keys") and np.ndim(results) != 1 else {}
-        if "iter" in named:
+        keys = getattr(results, "columns", results) if _is_table(results) else ()
+        if "iter" in keys:
             raise ValueError(
                 "A halving search scores its candidates on different rows, so they cannot be "
                 "paired. Pass its finalists to compare_estimators."
             )
-        if cv is None and "indices" in named:
-            design = design_of_splits(
-                zip(*map(named["indices"].get, ("train", "test")), strict=True)
+        if cv is None and "indices" in keys:
+            cv = zip(results["indices"]["train"], results["indices"]["test"], strict=True)
+        kind, ratio = read_sizes(cv, count, n_samples)
+        each = []
+        for metric, table in zip(self._metrics, tables, strict=True):
+            scores = table / metric.factor
+            each.append(
+                Answer(metric, from_split_scores(scores, _bounds(metric, scores), kind, ratio, 0))
             )
-        else:
-            design = design_of(cv, count, n_samples)
-        scored = zip(self._metrics, tables, strict=True)
-        each = [
-            from_scores(metric.widen_bounds(table), table, design, 0) for metric, table in scored
-        ]
-        findings = Findings(each, design.description, [])
-        if "params" in named:
-            return findings.comparison(_candidate_names(named["params"]), self.confidence_level)
-        return findings.report(self.confidence_level)
+        answers = Answers(each, OF_SPLITS[kind])
+        if "params" in keys:
+            candidates = results["params"]
+        if candidates is None and len(tables[0]) == 1:
+            return answers.report(self.confidence_level)
+        names = _candidate_names([{}] * len(tables[0]) if candidates is None else candidates)
+        return answers.comparison(names, self.confidence_level)
 
 
-def _kernel_scores(
-    metrics: list[Metric], estimator: Any, X: Any, y: Any, weights: Array | None, target: Target
-) -> list[float]:
-    cases = Cases(
-        target, target.encode(y), respond(estimator, lambda: X, target, wanted_by(metrics))
-    )
-    with np.errstate(all="ignore"):
-        kernels = Kernels([metric.kernel(cases) for metric in metrics if metric.kernel])
-        return kernels(np.ones((1, len(y))) if weights is None else weights[None])[:, 0].tolist()
+def _sign(metric: Metric) -> int:
+    """scikit-learn takes the highest score for the best."""
+    return -1 if metric.ideal == LOWER else 1
 
 
-def _requests(metric: Metric) -> dict[str, Any]:
-    if not hasattr(metric.scorer, "get_metadata_routing"):
-        return {}
-    return dict(get_routing_for_object(metric.scorer).score.requests)
+def _is_table(results: object) -> bool:
+    return isinstance(results, Mapping) or hasattr(results, "columns")
 
 
-def _requested(metric: Metric, params: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if _requests(metric).get(name)}
+def _bounds(metric: Metric, scores: Array) -> Bounds:
+    """Less those that the scores break, since the target is not known here."""
+    low, high = metric.bounds
+    return -np.inf if (scores < low).any() else low, np.inf if (scores > high).any() else high
 
 
 def _candidate_names(candidates: Any) -> list[str]:

@@ -1,11 +1,11 @@
 """The bootstrap for any statistic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from typing import Any, Literal
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,12 @@ from scipy import sparse
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
 from skboot._data.arrays import check_lengths, take
 from skboot._inference import classical
-from skboot._inference.distributions import UNBOUNDED
 from skboot._results.interval import Interval, Report, warn_if_degenerate
 from skboot._sampling.batches import CACHE_CELLS, in_batches
 from skboot._sampling.jackknife import jackknife
-from skboot._sampling.schemes import Blocks, Units, make_scheme
+from skboot._sampling.schemes import Blocks, Units, make_scheme, read_structure
 from skboot._sampling.seeds import INFERENCE, RESAMPLES, root_seed, stream
-from skboot._typing import Array, Seed
+from skboot._typing import UNBOUNDED, Array, BlockSize, HoldoutMethod, Rows, Seed
 
 
 @dataclass
@@ -71,7 +70,7 @@ class _Statistic:
         values = np.array(found, dtype=float).reshape(len(found), -1).T
         return np.where(np.isfinite(values), values, np.nan)
 
-    def resampled(self, rng: np.random.Generator, size: int) -> Array:
+    def resampled(self, rng: np.random.Generator, size: int, _: slice) -> Array:
         drawn = self.scheme.indices(rng, size)
         vectors = all(type(a) is np.ndarray and a.ndim == 1 for a in self.arrays)
         if vectors and self.scheme.groups is None:  # a batch of wide rows could fill the memory
@@ -86,7 +85,9 @@ class _Statistic:
             [take(a, rows) for a in self.arrays] for rows in map(self.scheme.rows, samples)
         )
 
-    def simulated(self, simulate: Callable[..., Any], rng: np.random.Generator, size: int) -> Array:
+    def simulated(
+        self, simulate: Callable[..., Any], rng: np.random.Generator, size: int, _: slice
+    ) -> Array:
         samples = (simulate(rng) for _ in range(size))
         return self.over(each if isinstance(each, tuple) else (each,) for each in samples)
 
@@ -130,17 +131,41 @@ def _series(arrays: tuple[Any, ...]) -> Array:
     return np.column_stack(numeric)
 
 
+class _Options(TypedDict, total=False):
+    groups: Rows | None
+    strata: Rows | None
+    block_size: BlockSize
+    distribution: object
+    n_resamples: int
+    method: HoldoutMethod
+    confidence_level: float
+    n_jobs: int | None
+    random_state: Seed
+
+
+@overload
+def bootstrap_statistic(
+    data: Rows | tuple[Rows, ...],
+    statistic: Callable[..., float | np.generic],
+    **options: Unpack[_Options],
+) -> Interval: ...
+@overload
+def bootstrap_statistic(
+    data: Rows | tuple[Rows, ...],
+    statistic: Callable[..., Collection[Any]],
+    **options: Unpack[_Options],
+) -> Report: ...
 @public
 def bootstrap_statistic(
-    data: Any,
+    data: Rows | tuple[Rows, ...],
     statistic: Callable[..., Any],
     *,
-    groups: Any = None,
-    strata: Any = None,
-    block_size: int | Literal["auto"] | None = None,
-    distribution: Any = None,
+    groups: Rows | None = None,
+    strata: Rows | None = None,
+    block_size: BlockSize = None,
+    distribution: object = None,
     n_resamples: int = 2000,
-    method: str = "auto",
+    method: HoldoutMethod = "auto",
     confidence_level: float = 0.95,
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -195,7 +220,9 @@ def bootstrap_statistic(
             "distribution simulates new data, so groups, strata and block_size do not apply. "
             "Build that structure into the function that simulates."
         )
-    scheme = make_scheme(n, groups, strata, block_size, lambda: _series(arrays))
+    scheme = make_scheme(
+        n, *read_structure(groups, strata, block_size), block_size, lambda: _series(arrays)
+    )
     independent = distribution is None and not isinstance(scheme, Blocks)
     if method == "bca" and not independent:
         raise ValueError(
@@ -212,7 +239,7 @@ def bootstrap_statistic(
     if distribution is not None:
         work = partial(task.simulated, _simulator(distribution, arrays))
     size = min(max(1, 2 * CACHE_CELLS // n), 50)
-    draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, False)
+    draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, size)
     accels: Any = [0.0 if distribution is not None else None] * len(draws)
     if independent and method in ("auto", "bca"):
         influence = jackknife(task.deleted, scheme, stream(seed, INFERENCE))

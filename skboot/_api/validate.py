@@ -3,44 +3,45 @@
 from collections.abc import Mapping
 from typing import Any
 
-from skboot._checks import check_level, check_models, public
-from skboot._evaluate.refit import evaluate_fits
-from skboot._fitting.model import global_state_kept
-from skboot._fitting.study import Study
-from skboot._results.assemble import Findings
+from skboot._api.evaluation import Evaluation
+from skboot._checks import check_models, public
 from skboot._results.comparison import Comparison
 from skboot._results.interval import Report
-from skboot._typing import Seed
-
-
-@global_state_kept()
-def _evaluate(
-    estimators: list[Any], X: Any, y: Any, n_jobs: int | None, **options: Any
-) -> Findings:
-    study = Study(estimators, X, y, **options)
-    if not study.metrics:
-        raise ValueError("scoring is None, and the estimator has no score method. Pass scoring.")
-    return evaluate_fits(study, study.run(n_jobs), n_jobs)
+from skboot._typing import (
+    CV,
+    Columns,
+    Estimator,
+    Label,
+    MemoryLike,
+    Metrics,
+    RefitMethod,
+    Rows,
+    Seed,
+)
 
 
 @public
 def bootstrap_validate(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
-    scoring: Any = None,
-    cv: Any = None,
-    groups: Any = None,
-    method: str = "auto",
-    X_test: Any = None,
-    y_test: Any = None,
-    groups_test: Any = None,
-    sample_weight: Any = None,
-    sample_weight_test: Any = None,
-    pos_label: Any = None,
+    scoring: Metrics | None = None,
+    cv: CV = None,
+    groups: Rows | None = None,
+    method: RefitMethod = "auto",
+    X_test: Rows | None = None,
+    y_test: Rows | None = None,
+    groups_test: Rows | None = None,
+    sample_weight: Rows | None = None,
+    sample_weight_test: Rows | None = None,
+    pos_label: Label = None,
     params: Mapping[str, Any] | None = None,
+    metadata: Columns | None = None,
     confidence_level: float = 0.95,
+    n_fits: int | None = None,
+    memory: MemoryLike = None,
+    verbose: int | None = None,
     n_jobs: int | None = None,
     random_state: Seed = None,
 ) -> Report:
@@ -56,12 +57,12 @@ def bootstrap_validate(
         As in scikit-learn, and also the names that :func:`bootstrap_predictions` takes. All
         metrics share the same fits. By default, a table that suits the task.
     cv : int, splitter or iterable of splits, optional
-        A number of resamples (100 for "auto", else 200), or the resamples themselves. Splits
+        A number of resamples, or the resamples themselves; "auto" adds its folds to them. Splits
         that are no bootstrap, such as ``KFold``'s, give the corrected t interval.
     groups : array-like of shape (n_samples,), optional
         Resample whole groups, such as patients.
     method : {"auto", "percentile", ".632", ".632+", "optimism"}, default="auto"
-        "auto" centres the interval on 5 x 10-fold cross-validation, which takes 50 more fits.
+        "auto" centres the interval on repeated 10-fold cross-validation.
     X_test, y_test : optional
         A fixed test set. "auto" then covers both the training and the test sample's variance.
     groups_test : array-like, optional
@@ -73,8 +74,21 @@ def bootstrap_validate(
     pos_label : label, optional
         The positive class of a binary metric. By default 1, as in scikit-learn.
     params : dict, optional
-        Passed to ``fit``. Values with an entry for each row are resampled with the rows.
+        Passed to ``fit``; with metadata routing on, to whatever requests them, as in
+        ``cross_validate``. Values with an entry for each row are resampled with the rows.
+    metadata : mapping from name to array-like, optional
+        Columns with a value for each tested row, for metrics that have a parameter of that name.
     confidence_level : float, default=0.95
+    n_fits : int, optional
+        The budget, at least 25 under "auto". By default that makes 40 fits (two repeats of ten
+        folds, and 20 resamples), and the other methods draw 200 resamples. With ``cv`` too, the
+        folds get the rest.
+    memory : str, path or joblib.Memory, optional
+        Keeps finished fits, so that the same call resumes, and a larger one pays only for what
+        is new.
+    verbose : int, optional
+        0 is silent, and 1 prints lines for a log file. By default a long run shows a bar in a
+        terminal or a notebook, if tqdm is installed.
     n_jobs : int, optional
         Workers, through joblib. The numbers do not depend on it.
     random_state : int, RandomState or Generator, optional
@@ -83,7 +97,7 @@ def bootstrap_validate(
     Returns
     -------
     Report
-        An interval for each metric.
+        An interval for each metric. Its ``evaluation`` answers further questions without refits.
 
     Examples
     --------
@@ -94,12 +108,12 @@ def bootstrap_validate(
     >>> 0.85 < accuracy.low < accuracy.estimate < accuracy.high < 1
     True
     """
-    level = check_level(confidence_level)
-    return _evaluate(
-        [estimator],
+    if isinstance(estimator, Mapping):
+        raise TypeError("estimator must be one estimator. For several, use compare_estimators.")
+    return Evaluation.from_estimator(
+        estimator,
         X,
         y,
-        n_jobs,
         scoring=scoring,
         cv=cv,
         groups=groups,
@@ -111,28 +125,39 @@ def bootstrap_validate(
         sample_weight_test=sample_weight_test,
         pos_label=pos_label,
         params=params,
+        metadata=metadata,
+        confidence_level=confidence_level,
+        n_fits=n_fits,
+        memory=memory,
+        verbose=verbose,
+        n_jobs=n_jobs,
         random_state=random_state,
-    ).report(level)
+    ).report()
 
 
 @public
 def compare_estimators(
-    estimators: Mapping[Any, Any],
-    X: Any,
-    y: Any = None,
+    estimators: Mapping[Any, Estimator],
+    X: Rows,
+    y: Rows | None = None,
     *,
-    scoring: Any = None,
-    cv: Any = None,
-    groups: Any = None,
-    method: str = "auto",
-    X_test: Any = None,
-    y_test: Any = None,
-    groups_test: Any = None,
-    sample_weight: Any = None,
-    sample_weight_test: Any = None,
-    pos_label: Any = None,
+    scoring: Metrics | None = None,
+    cv: CV = None,
+    groups: Rows | None = None,
+    method: RefitMethod = "auto",
+    X_test: Rows | None = None,
+    y_test: Rows | None = None,
+    groups_test: Rows | None = None,
+    sample_weight: Rows | None = None,
+    sample_weight_test: Rows | None = None,
+    pos_label: Label = None,
     params: Mapping[str, Any] | None = None,
+    model_params: Mapping[Any, Mapping[str, Any]] | None = None,
+    metadata: Columns | None = None,
     confidence_level: float = 0.95,
+    n_fits: int | None = None,
+    memory: MemoryLike = None,
+    verbose: int | None = None,
     n_jobs: int | None = None,
     random_state: Seed = None,
 ) -> Comparison:
@@ -144,7 +169,13 @@ def compare_estimators(
         Two or more. All are fitted on the same resamples.
     X, y, scoring, cv, groups, method, X_test, y_test, groups_test, sample_weight
         As in :func:`bootstrap_validate`.
-    sample_weight_test, pos_label, params, confidence_level, n_jobs, random_state
+    sample_weight_test, pos_label, params, metadata, confidence_level
+        As in :func:`bootstrap_validate`.
+    model_params : mapping from name to dict, optional
+        Passed to the ``fit`` of that model alone.
+    n_fits : int, optional
+        The budget for each model. By default 70: five repeats of ten folds, and 20 resamples.
+    memory, verbose, n_jobs, random_state
         As in :func:`bootstrap_validate`.
 
     Returns
@@ -160,12 +191,10 @@ def compare_estimators(
     >>> compare_estimators(models, *load_iris(return_X_y=True), scoring="accuracy").tied
     ('bayes',)
     """
-    level, named = check_level(confidence_level), check_models("estimators", estimators)
-    return _evaluate(
-        list(named.values()),
+    return Evaluation.from_estimator(
+        check_models("estimators", estimators),
         X,
         y,
-        n_jobs,
         scoring=scoring,
         cv=cv,
         groups=groups,
@@ -177,5 +206,12 @@ def compare_estimators(
         sample_weight_test=sample_weight_test,
         pos_label=pos_label,
         params=params,
+        model_params=model_params,
+        metadata=metadata,
+        confidence_level=confidence_level,
+        n_fits=n_fits,
+        memory=memory,
+        verbose=verbose,
+        n_jobs=n_jobs,
         random_state=random_state,
-    ).comparison(list(named), level)
+    ).compare()

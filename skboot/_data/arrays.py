@@ -1,12 +1,13 @@
 """Turn data as users hold it into plain arrays. Rows are matched by position."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from skboot._typing import Array
+from skboot._typing import Array, Columns, Rows
 
 
 def n_rows(name: str, data: Any) -> int:
@@ -17,7 +18,7 @@ def n_rows(name: str, data: Any) -> int:
     return len(data)
 
 
-def check_lengths(**arguments: Any) -> int:
+def check_lengths(**arguments: Rows | None) -> int:
     """The number of rows that all the arguments, None aside, must share."""
     lengths = {name: n_rows(name, data) for name, data in arguments.items() if data is not None}
     first, expected = next(iter(lengths.items()))
@@ -57,7 +58,7 @@ def as_array(name: str, data: Any) -> Array:
         array = np.array(data, dtype=object)  # NumPy spells a NaN among strings "nan"
     if array.dtype.kind in "OT":
         values = array.ravel().tolist()
-        bad = np.zeros(1, bool)
+        bad: Array = np.zeros(1, bool)
         if any(map(_is_missing, set(values))):
             bad = np.reshape([_is_missing(value) for value in values], array.shape)
         array = np.array(values).reshape(array.shape)
@@ -71,17 +72,17 @@ def as_array(name: str, data: Any) -> Array:
     return array
 
 
-def as_numbers(name: str, data: Any) -> Array:
+def as_numbers(name: str, data: Rows) -> Array:
     array = as_array(name, data)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold numbers, got {array.ravel()[:3].tolist()}.")
-    return array.astype(float, copy=False)
+    return array if array.dtype.kind == "f" else array.astype(float)
 
 
-def as_weights(data: Any) -> Array | None:
+def as_weights(data: Rows | None) -> Array | None:
     if data is None:
         return None
-    weights = as_numbers("sample_weight", data)
+    weights = as_numbers("sample_weight", data).astype(float, copy=False)
     if weights.ndim != 1 or weights.min() < 0 or not weights.any():
         raise ValueError(
             "sample_weight must be one non-negative number for each row, and not all zero; "
@@ -90,7 +91,7 @@ def as_weights(data: Any) -> Array | None:
     return weights
 
 
-def as_codes(name: str, labels: Any) -> Array:
+def as_codes(name: str, labels: Rows) -> Array:
     """Number labels 0, 1, ... by first appearance, so that renaming them changes nothing."""
     array = as_array(name, labels)
     if array.ndim > 1:
@@ -102,3 +103,23 @@ def as_codes(name: str, labels: Any) -> Array:
 
 def is_continuous(values: Array) -> bool:
     return values.dtype.kind == "f" and bool((values != np.round(values)).any())
+
+
+def as_columns(metadata: Columns | None, n: int) -> dict[str, Array]:
+    """Copies of the columns in ``metadata``. Missing values are the metric's own business."""
+    if metadata is None:
+        return {}
+    if not isinstance(metadata, Mapping) and not hasattr(metadata, "columns"):
+        raise TypeError(
+            "metadata must be a dict from name to column, as in {'amount': ...}; "
+            f"got {type(metadata).__name__}."
+        )
+    columns = {}
+    for name in getattr(metadata, "columns", metadata):
+        if (length := n_rows(f"metadata[{name!r}]", metadata[name])) != n:
+            raise ValueError(
+                f"metadata[{name!r}] has {length} rows, but {n} are scored. "
+                "Pass one entry for each row."
+            )
+        columns[name] = np.array(metadata[name])
+    return columns

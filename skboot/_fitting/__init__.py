@@ -1,1 +1,1 @@
-"""Fit and predict: the one loop over splits, and what feeds it."""
+"""Splits in, predictions out: clone, seed, route, cache and run. It knows no metric."""

@@ -1,146 +1,127 @@
-"""The work on one split: fit each model, predict, and score."""
+"""The work on one split: fit a model, and keep all that it answers."""
 
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from skboot._data.arrays import take
-from skboot._data.inputs import Data
+from skboot._data.inputs import Inputs
+from skboot._data.predictions import SHUFFLES, Probe, Role
+from skboot._data.responses import Response, methods_of
 from skboot._fitting.model import Model
-from skboot._fitting.scoring import call_scorer, respond, wanted_by
-from skboot._metrics.kernel import Kernels
-from skboot._metrics.table import Metric
-from skboot._metrics.target import Cases, Target
-from skboot._typing import Array
+from skboot._sampling.design import CORRECTED, Design, Kind
+from skboot._sampling.partition import halves
+from skboot._sampling.plan import Split
+from skboot._sampling.seeds import PROBES, stream
+from skboot._sampling.splitters import series_of
+from skboot._typing import Array, Estimator, Rows
+
+TEST_RESAMPLES = 200  # each is a prediction, so there are fewer than for other metrics
+
+
+class Scorer(Protocol):
+    """Reads the model or X. It gets its weights and columns by ``rows``, and names its values."""
+
+    def __call__(self, estimator: Estimator, X: Rows, y: Any, rows: Array) -> dict[str, float]: ...
 
 
 @dataclass
-class Task:
-    """``role`` is "resample", "fold" or "final"."""
+class FitOutput:
+    """What one fit gave. ``errors`` are by method or scorer, or under "fit"."""
 
-    role: str
-    train: Array
-    test: Array
-    seed: int
-    fitted: Any = None  # the estimator, if it has been fitted already
-
-
-@dataclass
-class Outcome:
-    """One model on one split. Scores have their natural sign and are NaN where undefined."""
-
-    test: Array
-    scores: Array  # shape (metrics,)
-    n_train: int = 0  # distinct rows
-    gradients: list[Array | None] = field(default_factory=list)  # by the test rows' weights
-    optimism: Array | None = None  # the score on the resample less that on all rows
-    responses: dict[str, Array] = field(default_factory=dict)
-    outputs: dict[str, Array] = field(default_factory=dict)  # uncoded, for scorers
-    classes: Any = None
-    estimator: Any = None
-    extra: Any = None
-    error: Exception | None = None
-    scorer_errors: dict[int, Exception] = field(default_factory=dict)
+    n_train: int
+    tested: list[Response] = field(default_factory=list)
+    in_bag: list[Response] = field(default_factory=list)
+    scores: dict[str, dict[str, dict[str, list[float]]]] = field(default_factory=dict)
+    snapshot: Any = None
+    errors: dict[str, Exception] = field(default_factory=dict)
 
 
 @dataclass
 class Job:
-    models: list[Model]
-    data: Data
-    test_data: Data
-    target: Target
-    metrics: list[Metric]
-    gradients: bool = False
-    optimism: bool = False
-    inspect: Callable[[Any, "Job", Task], Any] | None = None
+    """All that a worker needs besides its split."""
 
-    def __post_init__(self) -> None:
-        values = self.test_data.values
-        self.coded = np.empty(self.test_data.n) if values is None else self.target.encode(values)
+    models: list[Model]
+    inputs: Inputs
+    test_inputs: Inputs
+    design: Design
+    balance: bool
+    scorers: Mapping[str, Scorer]
+    inspect: Callable[[Estimator, Inputs, Array], Any] | None = None
 
     def __sizeof__(self) -> int:
         # Dask sends a large argument once, and a small one with every task.
-        return max(8 * self.data.n, sys.getsizeof(self.data.X), 10_000)
+        return max(8 * self.inputs.n, sys.getsizeof(self.inputs.X), 10_000)
+
+    def drops_copies(self, model: Model) -> bool:
+        return model.splits_itself or (self.design.cross_validated and not self.balance)
+
+    def training_rows(self, model: Model, split: Split) -> Array:
+        if split.role != Role.RESAMPLE or not self.drops_copies(model):
+            return split.train
+        place, order = np.empty(self.inputs.n, np.intp), np.arange(len(split.train))
+        place[split.train] = order
+        return split.train[place[split.train] == order]
 
 
-def run_task(job: Job, task: Task) -> list[Outcome]:
-    with np.errstate(all="ignore"):
-        return [_run(job, model, task) for model in job.models]
+def run_fit(job: Job, index: int, split: Split, fitted: Estimator = None) -> FitOutput:
+    """Fit the model at ``index``, unless it comes ``fitted``."""
+    model = job.models[index]
+    train = job.training_rows(model, split)
+    output = FitOutput(int(np.count_nonzero(np.bincount(train))))
+    with np.errstate(all="ignore"), model.global_seed(split.seed):
+        try:
+            estimator = model.fit(job.inputs, train, split.seed)[0] if fitted is None else fitted
+            if job.inspect and split.role == Role.RESAMPLE:
+                output.snapshot = job.inspect(estimator, job.inputs, train)
+        except Exception as error:  # the estimator's own; counted, and raised if every fit fails
+            output.errors["fit"] = error
+            return output
 
+        def features(rows: Array) -> Rows:
+            # Taken anew for each call, since a step with copy=False overwrites them.
+            return job.test_inputs.features(rows, train, model.pairwise)
 
-def _run(job: Job, model: Model, task: Task) -> Outcome:
-    train, test, data = task.train, task.test, job.test_data
-    counts = np.bincount(train, minlength=job.data.n)
-    outcome = Outcome(test, np.full(len(job.metrics), np.nan), int(np.count_nonzero(counts)))
-    try:
-        estimator = model.fit(job.data, train, task.seed)[0] if task.fitted is None else task.fitted
-        if job.inspect and task.role == "resample":
-            outcome.extra = job.inspect(estimator, job, task)
-        X = partial(data.inputs, test, train, model.pairwise)
-        outcome.responses = respond(estimator, X, job.target, wanted_by(job.metrics))
-        if job.optimism and task.role == "resample":
-            rows = np.arange(data.n)
-            everything = partial(data.inputs, rows, train, model.pairwise)
-            responses = respond(estimator, everything, job.target, wanted_by(job.metrics))
-            both = _kernel_scores(job, rows, responses, np.stack([counts, np.ones(data.n)]))
-            both[:, 0] = _scorer_scores(job, model, estimator, train, train, both[:, 0], outcome)
-            both[:, 1] = _scorer_scores(job, model, estimator, rows, train, both[:, 1], outcome)
-            outcome.optimism = both[:, 0] - both[:, 1]
-    except Exception as error:  # the estimator's own; counted, and raised if every fit fails
-        outcome.error = error
-        return outcome
-    if task.role == "fold":  # folds are scored later, pooled
-        _keep_outputs(job, estimator, X, outcome)
-    else:
-        gradients = outcome.gradients if job.gradients and task.role == "resample" else None
-        ones = np.ones((1, len(test)))
-        outcome.scores = _kernel_scores(job, test, outcome.responses, ones, gradients)[:, 0]
-    outcome.scores = _scorer_scores(job, model, estimator, test, train, outcome.scores, outcome)
-    if task.role == "final":
-        outcome.estimator = estimator
-    elif task.role == "resample":
-        outcome.responses = {}
-    return outcome
-
-
-def _kernel_scores(
-    job: Job, rows: Array, responses: dict[str, Array], counts: Array, gradients: Any = None
-) -> Array:
-    cases = Cases(job.target, job.coded[rows], responses)
-    weights = counts * job.test_data.weight(rows)
-    kernels = {i: metric.kernel(cases) for i, metric in enumerate(job.metrics) if metric.kernel}
-    scores = np.full((len(job.metrics), len(counts)), np.nan)
-    scores[list(kernels)] = Kernels(list(kernels.values()))(weights)
-    if gradients is not None:
-        for i, score in enumerate(scores[:, 0]):
-            gradients.append(kernels[i].gradient(weights[0]) if np.isfinite(score) else None)
-    return scores
-
-
-def _scorer_scores(
-    job: Job, model: Model, estimator: Any, rows: Array, train: Array, scores: Array, out: Outcome
-) -> Array:
-    """``scores``, with those of the metrics that have no kernel filled in."""
-    data = job.test_data
-    for i, metric in enumerate(job.metrics):
-        if metric.scorer:
-            X = data.inputs(rows, train, model.pairwise)
-            y, weights = take(data.y, rows), take(data.weights, rows)
+        for method in methods_of(estimator):
             try:
-                scores[i] = call_scorer(metric, estimator, X, y, sample_weight=weights)
-            except Exception as error:  # undefined here; raised if it is undefined everywhere
-                out.scorer_errors[i] = error
-    return np.where(np.isfinite(scores), scores, np.nan)
+                output.tested.append(Response.of(estimator, method, features(split.test)))
+                if job.design.method == "optimism" and split.role == Role.RESAMPLE:
+                    output.in_bag.append(Response.of(estimator, method, features(train)))
+            except Exception as error:  # only the metrics that need this method lose the fit
+                output.errors[method] = error
+        for name, scorer in job.scorers.items():
+            elements = output.scores[name] = {}
+            for probe, rows, y_rows in _probes(job, split, train):
+                y = take(job.test_inputs.y_given, y_rows)
+                try:
+                    values = scorer(estimator, features(rows), y, y_rows)
+                except Exception as error:  # undefined here; raised if it is so everywhere
+                    output.errors.setdefault(name, error)
+                    values = {}
+                for key in {**elements, **values}:
+                    found = elements.setdefault(key, {}).setdefault(probe, [])
+                    found.append(values.get(key, np.nan))
+    return output
 
 
-def _keep_outputs(job: Job, estimator: Any, X: Callable[[], Any], outcome: Outcome) -> None:
-    if any(metric.scorer for metric in job.metrics):
-        outcome.classes = getattr(estimator, "classes_", None)
-        for method in "predict", "predict_proba", "decision_function":
-            with suppress(Exception):  # no scorer may need this method
-                outcome.outputs[method] = np.asarray(getattr(estimator, method)(X()))
+def _probes(job: Job, split: Split, train: Array) -> Iterator[tuple[Probe, Array, Array]]:
+    """The rows of X and of y for each call of a scorer: all that inference will ask of it."""
+    design, test, rng = job.design, split.test, stream(split.seed, PROBES)
+    yield Probe.TEST, test, test
+    if split.role == Role.RESAMPLE and design.kind == Kind.OUT_OF_BAG:
+        if design.method != "percentile":
+            yield from ((Probe.HALVES, half, half) for half in halves(design.units, test, rng))
+        if design.method == "optimism":
+            yield Probe.IN_BAG, train, train
+            yield Probe.ALL_ROWS, np.arange(design.n_rows), np.arange(design.n_rows)
+    elif split.role == Role.FINAL and design.method in CORRECTED:
+        yield from ((Probe.SHUFFLED, test, rng.permutation(test)) for _ in range(SHUFFLES))
+    elif split.role == Role.FINAL:
+        X, y = (take(each, test) for each in (job.test_inputs.X, job.test_inputs.values))
+        scheme = design.take(test).scheme(lambda: series_of(X, y, len(test)))
+        for _ in range(TEST_RESAMPLES):
+            rows = test[scheme.rows(scheme.indices(rng, 1)[0])]
+            yield Probe.RESAMPLED, rows, rows

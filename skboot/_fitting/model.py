@@ -1,149 +1,119 @@
 """An estimator made ready for refits: seeded, given its metadata, and kept from leaks."""
 
 import copy
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
-from skboot._checks import warn
 from skboot._data.arrays import take
-from skboot._data.inputs import Data
-from skboot._sampling.plan import takes_groups
-from skboot._typing import Array
+from skboot._data.inputs import Inputs
+from skboot._fitting.routing import FitParams
+from skboot._sampling.leaks import splits_itself
+from skboot._typing import Array, Estimator
 
 _AUTO_STOPPING_ROWS = 10_000  # where HistGradientBoosting's early_stopping="auto" switches on
+_global_generator = threading.RLock()
+# Seconds to wait for the global generator: until a fit shows whether it is needed, and after.
+_UNTRIED, _NOT_NEEDED, _NEEDED = 5.0, 0.0, -1.0
 
 
-def routing_enabled() -> bool:
-    return bool(get_config()["enable_metadata_routing"])
+def checked_clone(estimator: Estimator) -> Estimator:
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise TypeError(
+            f"estimator must be a scikit-learn estimator, such as Ridge(); got {estimator!r}."
+        )
+    return clone(estimator)
 
 
-@contextmanager
-def global_state_kept() -> Iterator[None]:
-    """Give the caller's global NumPy generator back as it was, after fits have seeded it."""
-    state = np.random.get_state()
-    try:
-        yield
-    finally:
-        np.random.set_state(state)
+def is_unseeded_splitter(value: object) -> bool:
+    return (
+        hasattr(value, "get_n_splits")
+        and getattr(value, "random_state", 0) is None
+        and getattr(value, "shuffle", True)
+    )
 
 
-def _splits_itself(name: str, parameters: dict[str, Any]) -> bool:
-    value, (prefix, _, last) = parameters[name], name.rpartition("__")
-    if last == "early_stopping":
-        return value is True or (isinstance(value, str) and value == "auto")
-    if last == "n_iter_no_change":  # without an early_stopping switch, this is the switch
-        return value is not None and f"{prefix}__early_stopping".lstrip("_") not in parameters
-    return last == "cv" or (last in ("probability", "oob_score") and value is True)
-
-
-def _weight_parameter(estimator: Any) -> str | None:
-    """The keyword by which ``fit`` takes weights when metadata routing is off."""
-    if hasattr(estimator, "steps"):
-        name, last = estimator.steps[-1]
-        inner = _weight_parameter(last)
-        return inner and f"{name}__{inner}"
-    if not hasattr(estimator, "fit"):
-        return None
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if any(has_fit_parameter(estimator, rest) for rest in ("params", "fit_params", "kwargs")):
-        inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-        return "sample_weight" if inner is None else _weight_parameter(inner)
-    return None
+def seeded_splitter(splitter: Any, seed: int) -> Any:
+    splitter = copy.copy(splitter)
+    splitter.random_state = seed
+    return splitter
 
 
 class Model:
-    def __init__(self, estimator: Any, data: Data, groups: Any, params: dict[str, Any]) -> None:
-        if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-            raise TypeError(
-                f"estimator must be a scikit-learn estimator, such as Ridge(); got {estimator!r}."
-            )
-        self.estimator = clone(estimator)
+    def __init__(self, estimator: Estimator, inputs: Inputs, params: FitParams) -> None:
+        """``estimator`` is a clone, which this keeps."""
+        self.estimator, self.params = estimator, params
         self.pairwise = get_tags(estimator).input_tags.pairwise
-        if self.pairwise and np.shape(data.X)[1:] != (data.n,):
+        if self.pairwise and np.shape(inputs.X)[1:] != (inputs.n,):
             raise ValueError(
-                f"A precomputed kernel must be square, but X has shape {np.shape(data.X)}."
+                f"A precomputed kernel must be square, but X has shape {np.shape(inputs.X)}."
             )
-        parameters = self.estimator.get_params(deep=True)
-        self.splits_itself = any(_splits_itself(name, parameters) for name in parameters)
-        self.unseeded = [
+        parameters = estimator.get_params(deep=True)
+        # Resamples must stop early as the final model does, though they have fewer rows.
+        for name, value in parameters.items():
+            if name.endswith("early_stopping") and value == "auto":
+                estimator.set_params(**{name: inputs.n > _AUTO_STOPPING_ROWS})
+        self.splits_itself = splits_itself(estimator)
+        self._unseeded = [
             name
             for name, value in parameters.items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
-        self.splitters = {
-            name: value
-            for name, value in parameters.items()
-            if hasattr(value, "get_n_splits")
-            and getattr(value, "random_state", 0) is None
-            and getattr(value, "shuffle", True)
-        }
-        # Resamples must stop early as the final model does, though they have fewer rows.
-        if data.n > _AUTO_STOPPING_ROWS:
-            stopping = [
-                n for n, v in parameters.items() if n.endswith("early_stopping") and v == "auto"
-            ]
-            self.estimator.set_params(**dict.fromkeys(stopping, True))
-        self.params = {**self._metadata(data.weights, groups), **params}
-        self.per_row = {
-            name
-            for name, value in self.params.items()
-            if not isinstance(value, str | dict)
-            and (np.shape(value)[:1] if hasattr(value, "shape") else _length(value)) == (data.n,)
-        }
+        self._splitters = {k: v for k, v in parameters.items() if is_unseeded_splitter(v)}
+        self._per_row = {k for k, v in params.values.items() if _length(v) == inputs.n}
+        self._patience = _UNTRIED
 
-    def _metadata(self, weights: Array | None, groups: Any) -> dict[str, Any]:
-        estimator, metadata = self.estimator, {}
-        weight_name = None
-        if routing_enabled():
-            routing = get_routing_for_object(estimator)
-            wanted = routing.consumes("fit", ["groups"])
-            if isinstance(routing, MetadataRouter):  # refuses, in its words, what nothing asked for
-                weight_name = "sample_weight"
-            elif routing.fit.requests.get("sample_weight") is False:
-                weights = None
-            else:
-                weight_name = _weight_parameter(estimator)
-        else:
-            # A wrapped bootstrap takes groups whatever its cv is.
-            wanted = takes_groups(getattr(estimator, "cv", None)) or (
-                has_fit_parameter(estimator, "groups") and hasattr(estimator, "store_estimators")
-            )
-            weight_name = _weight_parameter(estimator)
-        if groups is not None and wanted:
-            metadata["groups"] = np.asarray(groups)
-        if weights is not None:
-            if weight_name:
-                metadata[weight_name] = weights
-            else:
-                warn(
-                    f"{type(estimator).__name__} cannot be fitted with sample_weight, so the "
-                    "weights count in the scores only."
-                )
-        return metadata
-
-    def fit(self, data: Data, train: Array, seed: int, method: str = "fit") -> tuple[Any, Any]:
-        """A fitted clone, and what ``method`` returned."""
-        np.random.seed(seed)  # for randomness that no parameter reaches; see global_state_kept
+    def seeded(self, seed: int) -> Estimator:
+        seeds = {name: seed + i for i, name in enumerate(self._unseeded)}
+        seeds |= {name: seeded_splitter(each, seed) for name, each in self._splitters.items()}
         estimator = clone(self.estimator)
-        seeds = {name: seed + i for i, name in enumerate(self.unseeded)}
-        for name, splitter in self.splitters.items():
-            seeds[name] = splitter = copy.copy(splitter)
-            splitter.random_state = seed
-        if seeds:
-            estimator.set_params(**seeds)
-        params = {k: take(v, train) if k in self.per_row else v for k, v in self.params.items()}
-        X, y = data.inputs(train, train, self.pairwise), take(data.y, train)
-        return estimator, getattr(estimator, method)(*([X] if y is None else [X, y]), **params)
+        return estimator.set_params(**seeds) if seeds else estimator
+
+    @contextmanager
+    def global_seed(self, seed: int) -> Iterator[None]:
+        """Seed the randomness that no parameter reaches, and restore NumPy's global generator.
+
+        Threads share that generator, so the fits that draw from it take turns.
+        """
+        if not _global_generator.acquire(timeout=self._patience):
+            yield
+            return
+        state = np.random.get_state()
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            if np.random.random() != _first_draw(seed):
+                self._patience = _NEEDED
+            elif self._patience == _UNTRIED:
+                self._patience = _NOT_NEEDED
+            np.random.set_state(state)
+            _global_generator.release()
+
+    def fit(
+        self, inputs: Inputs, train: Array, seed: int, method: str = "fit"
+    ) -> tuple[Estimator, Any]:
+        """A fitted clone, and what ``method`` returned. Call it under ``global_seed``."""
+        estimator, given = self.seeded(seed), self.params.values
+        params = {k: take(v, train) if k in self._per_row else v for k, v in given.items()}
+        X, y = inputs.features(train, train, self.pairwise), take(inputs.y, train)
+        routed = self.params.needs_routing
+        with config_context(enable_metadata_routing=True) if routed else nullcontext():
+            return estimator, getattr(estimator, method)(*([X] if y is None else [X, y]), **params)
 
 
-def _length(value: Any) -> tuple[int, ...]:
-    return (len(value),) if isinstance(value, list | tuple) else ()
+def _first_draw(seed: int) -> float:
+    np.random.seed(seed)
+    return np.random.random()
+
+
+def _length(value: object) -> int | None:
+    if isinstance(value, list | tuple):
+        return len(value)
+    return next(iter(getattr(value, "shape", ())), None)

@@ -6,17 +6,16 @@ import numpy as np
 from scipy import special
 
 from skboot._inference.distributions import (
-    UNBOUNDED,
     Bca,
-    Bounds,
     Clipped,
     ConfidenceDistribution,
-    Mirrored,
+    Linear,
     Percentile,
     Wald,
 )
-from skboot._inference.estimate import Estimate, defined, spread, undefined
-from skboot._typing import Array
+from skboot._inference.estimate import Estimate, undefined
+from skboot._scoring.draws import defined, spread
+from skboot._typing import UNBOUNDED, Array, Bounds
 
 METHODS = ("auto", "percentile", "basic", "normal", "logit", "bca")
 
@@ -44,7 +43,7 @@ def classical(
     confidence: ConfidenceDistribution = Percentile(ordered)
     details = {}
     if method == "basic":
-        confidence = Mirrored(confidence, 2 * value)
+        confidence = Linear(confidence, -1, 2 * value)
     elif method in ("normal", "logit"):
         confidence = Wald(
             value,

@@ -1,7 +1,7 @@
 """Differences among several models on one metric, with the family-wise error under control."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy import special
 
 from skboot._inference.classical import METHODS, classical
 from skboot._inference.distributions import (
-    Bounds,
     Clipped,
     ConfidenceDistribution,
     Extended,
@@ -18,8 +17,9 @@ from skboot._inference.distributions import (
     quantile,
     quantile_noise,
 )
-from skboot._inference.estimate import Estimate, defined, undefined
-from skboot._typing import Array
+from skboot._inference.estimate import Estimate, undefined
+from skboot._scoring.draws import defined
+from skboot._typing import Array, Bounds
 
 SIMULATIONS = 4000
 
@@ -47,7 +47,7 @@ class Simultaneous(Wrapped):
         return math.hypot(self.inner.z_noise(z), quantile_noise(z, 2 * len(self.maxima)))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contrasts:
     """k models' estimates, with the standard error of every difference."""
 
@@ -68,13 +68,10 @@ class Contrasts:
         if self.method in METHODS:
             accel = 0.0 if self.accelerations is None else float(self.accelerations[i, j])
             found = classical(self.method, value, draws, bounds, accel)
-            if self.method in ("percentile", "basic", "bca") and not math.isnan(
-                found.standard_error
-            ):
-                found.confidence = Clipped(
-                    Extended(found.confidence, count, found.standard_error), bounds
-                )
-            return found
+            if self.method in ("normal", "logit") or math.isnan(found.standard_error):
+                return found
+            extended = Extended(found.confidence, count, found.standard_error)
+            return replace(found, confidence=Clipped(extended, bounds))
         shape = self.pair_errors.shape
         standard_error, df, jitter = (
             float(np.broadcast_to(each, shape)[i, j])
@@ -86,6 +83,19 @@ class Contrasts:
             Wald(value, standard_error, df, count=max(count, 1), jitter=jitter), bounds
         )
         return Estimate(value, standard_error, draws, confidence, self.method)
+
+    def rescaled(self, factor: float, offset: float) -> "Contrasts":
+        size, accelerations = abs(factor), self.accelerations
+        return replace(
+            self,
+            values=factor * self.values + offset,
+            errors=size * self.errors,
+            draws=factor * self.draws + offset,
+            pair_errors=size * self.pair_errors,
+            span=size * self.span,
+            accelerations=None if accelerations is None else np.sign(factor) * accelerations,
+            jitter=size * self.jitter,
+        )
 
     @cached_property
     def usable(self) -> Array:
@@ -174,6 +184,14 @@ class Contrasts:
         corrected = np.take_along_axis(values - noise, picked[None], 0).mean()
         both = np.array([corrected, self.values[best]])
         return float(both[merit(both, ideal).argmin()])
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """One metric for every model. One model is a comparison of one."""
+
+    estimates: list[Estimate]
+    contrasts: Contrasts
 
 
 def if_equal(errors: Array, values: Array, bounds: Bounds) -> Array:

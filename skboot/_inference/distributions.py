@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from skboot._typing import Array
-
-Bounds = tuple[float, float]
-UNBOUNDED: Bounds = (-math.inf, math.inf)
+from skboot._typing import UNBOUNDED, Array, Bounds
 
 
 def t_quantile(z: float, df: float) -> float:
@@ -218,7 +215,8 @@ class PaddedLoss(Padded):
         return float(inverse(mean**2 / variance, self.tail(z)) * variance / mean)
 
     def z_noise(self, z: float) -> float:
-        return abs(z) / math.sqrt(2 * self.count)
+        spread = math.sqrt(self.variance + (self.pseudo_loss / self.units) ** 2 / 2)
+        return math.hypot(z / math.sqrt(2 * self.count), self.jitter / spread)
 
 
 @dataclass
@@ -230,13 +228,14 @@ class Wrapped(ConfidenceDistribution):
 
 
 @dataclass
-class Mirrored(Wrapped):
-    """The distribution of ``about - x``."""
+class Linear(Wrapped):
+    """The distribution of ``factor * x + offset``."""
 
-    about: float = 0.0
+    factor: float
+    offset: float
 
     def limit(self, z: float) -> float:
-        return self.about - self.inner.limit(-z)
+        return self.factor * self.inner.limit(z if self.factor > 0 else -z) + self.offset
 
 
 @dataclass

@@ -1,15 +1,13 @@
 """What inference hands to the report."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from skboot._inference.distributions import ConfidenceDistribution, Mirrored, Undefined
+from skboot._inference.distributions import ConfidenceDistribution, Linear, Undefined
 from skboot._typing import Array
 
 
-@dataclass
+@dataclass(frozen=True)
 class Estimate:
     value: float
     standard_error: float
@@ -18,48 +16,24 @@ class Estimate:
     method: str
     details: dict[str, float] = field(default_factory=dict)
 
-    def signed(self, sign: int) -> "Estimate":
-        if sign == 1:
+    def rescaled(self, factor: float, offset: float) -> "Estimate":
+        if (factor, offset) == (1, 0):
             return self
-        details = {k: v if k.endswith("variance") else -v for k, v in self.details.items()}
-        confidence = Mirrored(self.confidence)
-        return replace(
-            self, value=-self.value, draws=-self.draws, confidence=confidence, details=details
+        multiples = {"acceleration": math.copysign(1, factor), "optimism": factor}
+        details = {}
+        for key, value in self.details.items():
+            if key.endswith("variance"):
+                details[key] = factor**2 * value
+            else:
+                details[key] = (
+                    multiples[key] * value if key in multiples else factor * value + offset
+                )
+        value, draws = factor * self.value + offset, factor * self.draws + offset
+        confidence = Linear(self.confidence, factor, offset)
+        return Estimate(
+            value, abs(factor) * self.standard_error, draws, confidence, self.method, details
         )
 
 
 def undefined(value: float, draws: Array, method: str) -> Estimate:
     return Estimate(value, math.nan, draws, Undefined(), method)
-
-
-def defined(draws: Array) -> Array:
-    return draws[np.isfinite(draws)]
-
-
-def mean(draws: Array) -> float:
-    """The mean of the defined draws."""
-    values = defined(draws)
-    return float(values.sum() / len(values)) if len(values) else math.nan
-
-
-def spread(draws: Array) -> float:
-    """The standard deviation of the defined draws; exactly 0 if they differ by rounding alone."""
-    values = defined(draws)
-    if len(values) < 2:
-        return math.nan
-    centre = values.sum() / len(values)
-    deviation = math.sqrt((values - centre) @ (values - centre) / (len(values) - 1))
-    return deviation if deviation > 1e-14 * abs(centre) else 0.0
-
-
-def pair_spreads(draws: Array) -> tuple[Array, Array]:
-    """For each two rows: the spread of their difference, and how many draws define it."""
-    if len(draws) <= 20:
-        gaps = draws[:, None] - draws
-        return np.array([[spread(gap) for gap in row] for row in gaps]), np.isfinite(gaps).sum(2)
-    known = np.isfinite(draws).astype(float)
-    values = np.nan_to_num(draws - np.nansum(draws, 0) / known.sum(0))  # so that little cancels
-    count, first, second = known @ known.T, values @ known.T, values**2 @ known.T
-    squares = second + second.T - 2 * values @ values.T - (first - first.T) ** 2 / count
-    squares[squares < 1e-13 * (second + second.T)] = 0
-    return np.where(count > 1, np.sqrt(squares / (count - 1)), np.nan), count

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skboot._scoring.scores import Influence
 from skboot._typing import Array
 
-# For one resample: its out-of-bag units in order, and their influence (None if undefined).
-Influence = tuple[Array, Array | None]
 _BLOCK = 128  # resamples that are paired with each other; keeps the cost linear in their number
 _CELLS = 2**21
 
@@ -17,18 +16,18 @@ _CELLS = 2**21
 class Parts:
     """Covariances among k models, shape (k, k), scaled to a test set of all n units."""
 
-    shared: Array  # of the part of a unit's loss that all the fits agree on
-    unstable: Array  # of the part that changes from fit to fit
+    total: Array  # of a unit's influence within one resample
+    between_resamples: Array  # of the part of that which changes from fit to fit
     cross: Array  # between units, because each is in the other's training set
-    in_bag: float  # the share of the units that a resample trains on
 
 
 def take_apart(models: Sequence[Sequence[Influence]], n: int) -> Parts:
+    """``n`` is the number of units."""
     k, count = len(models), len(models[0])
     p = 1 - float(np.mean([len(units) for units, _ in models[0]])) / n
     blocks = np.array_split(np.arange(count), -(-count // _BLOCK))
     products = [np.zeros((k, len(block), len(block))) for block in blocks]
-    total, unstable, cross = np.zeros((3, k, k))
+    total, between_resamples, cross = np.zeros((3, k, k))
     known = np.array([[values is not None for _, values in model] for model in models])
     seen = np.zeros(2)
     width = max(_CELLS // (k * count), 256)
@@ -38,7 +37,7 @@ def take_apart(models: Sequence[Sequence[Influence]], n: int) -> Parts:
         tested = used.sum(1, keepdims=True)
         residual = np.where(used, table - table.sum(1, keepdims=True) / np.maximum(tested, 1), 0)
         total += _gram(table / np.sqrt(np.maximum(tested, 1)))
-        unstable += _gram(residual / np.sqrt(np.maximum(tested - 1, 1)))
+        between_resamples += _gram(residual / np.sqrt(np.maximum(tested - 1, 1)))
         seen += (tested > 0).sum() / k, (tested > 1).sum() / k
         bag = (1 - p) - out
         for block, product in zip(blocks, products, strict=True):
@@ -54,8 +53,8 @@ def take_apart(models: Sequence[Sequence[Influence]], n: int) -> Parts:
         cross += product.reshape(k, -1) @ product.transpose(0, 2, 1).reshape(k, -1).T
         pairs += known[:, block].sum(1) * (known[:, block].sum(1) - 1)
     cross /= np.maximum(np.sqrt(np.outer(pairs, pairs)), 1) * (1 - p) ** 4 * p
-    total, unstable = total * n / max(seen[0], 1), unstable * n / max(seen[1], 1)
-    return Parts(total - unstable, unstable, cross, p)
+    total, between_resamples = total * n / max(seen[0], 1), between_resamples * n / max(seen[1], 1)
+    return Parts(total, between_resamples, cross)
 
 
 def _gram(values: Array) -> Array:

@@ -1,1 +1,1 @@
-"""Score: weighted metric kernels, and the table of metric names."""
+"""Metrics: their declarations, a file of kernels for each family, and users' callables."""

@@ -5,13 +5,15 @@ from scipy.special import expit, logit
 
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.means import EPS
+from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
 
 class Calibration(Kernel):
     """The slope; or, with ``slope=False``, the intercept when the slope is held at 1."""
 
-    def __init__(self, y: Array, proba: Array, slope: bool) -> None:
+    def __init__(self, sample: Sample, slope: bool) -> None:
+        y, proba = sample.y, sample.predicted.astype(float)
         self.y, self.x, self.slope = y, logit(proba.clip(EPS, 1 - EPS)), slope
         self.design = np.stack([np.ones(len(y)), self.x][: 1 + slope])
         self.products = (self.design[:, None] * self.design).reshape(-1, len(y))

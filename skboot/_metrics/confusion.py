@@ -1,15 +1,13 @@
-"""Metrics of a confusion matrix.
+"""Metrics of a confusion table."""
 
-All need only three sums a class: rows that are right, that are truly in it, and that are
-predicted to be in it. So their cost grows with the classes, not with their square.
-"""
-
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from skboot._metrics.kernel import SumKernel
+from skboot._metrics.sample import Sample
+from skboot._metrics.table import Table
 from skboot._typing import Array
 
 # Numerator and denominator, as multiples of (right, true, predicted, all).
@@ -24,23 +22,25 @@ RATIOS = {
 _TINY = 1e-13  # a difference of sums this small, relative to their total, is rounding
 
 
-def indicators(y: Array, predicted: Array, n_classes: int) -> Any:
-    """Features of shape (3 * n_classes, n)."""
-    n = len(y)
-    if n_classes <= 8:
-        classes = np.arange(n_classes)[:, None]
-        true, called = y == classes, predicted == classes
-        return np.concatenate([true & called, true, called], dtype=float)
-    values = np.column_stack([y == predicted, np.ones((n, 2))]).ravel()
-    index = np.column_stack([y, y + n_classes, predicted + 2 * n_classes]).ravel()
-    return sparse.csc_array((values, index, np.arange(0, 3 * n + 1, 3)), (3 * n_classes, n))
-
-
 class Confusion(SumKernel):
     is_share = False  # whether the score is successes over trials
 
-    def __init__(self, features: Any) -> None:
-        self.features = features
+    def __init__(self, sample: Sample) -> None:
+        self.table = Table.of(sample)
+
+    def on(self, table: Table) -> Self:
+        """The same metric of another table."""
+        other = copy.copy(self)
+        other.table = table
+        return other
+
+    @property
+    def features(self) -> Any:
+        return self.table.features
+
+    @property
+    def mix(self) -> Array | None:  # type: ignore[override]
+        return self.table.mix
 
     @staticmethod
     def margins(sums: Array) -> tuple[Array, Array, Array, Array]:
@@ -48,10 +48,14 @@ class Confusion(SumKernel):
         return right, true, called, true.sum(0)
 
     def evidence(self, weights: Array) -> Array | slice:
-        if self.features.shape[0] > 6:
+        if self.table.n_classes > 2:
             return slice(None)
-        negative, positive = self.features[2:4] > 0
-        return positive if positive @ weights <= negative @ weights else negative
+        positive = self.table.y == 1
+        return positive if positive @ weights <= ~positive @ weights else ~positive
+
+    def chance(self, weights: Array) -> float:
+        _, true, called, _ = self.margins(self.sums(weights / weights.sum()))
+        return float(self.finish(np.concatenate([true * called, true, called])))
 
 
 class Accuracy(Confusion):
@@ -70,13 +74,17 @@ class Accuracy(Confusion):
 
 
 class Ratio(Confusion):
-    """A ratio for the positive one of two classes."""
+    """A ratio for one class against the rest: by default, the positive one of two."""
 
-    def __init__(self, features: Any, name: str) -> None:
-        self.features, self.is_share = features, name != "f1"
-        # The numerator, the denominator and the total, as multiples of the six sums.
-        terms = (*RATIOS[name], (0, 0, 0, 1))
-        self.terms = np.array([(0, r, n, t + n, 0, p) for r, t, p, n in terms], dtype=float)
+    def __init__(self, sample: Sample, ratio: str, positive: int = 1) -> None:
+        super().__init__(sample)
+        self.is_share = ratio != "f1"
+        # The numerator, the denominator and the total, as multiples of the table's sums.
+        multiples = np.array([*RATIOS[ratio], (0, 0, 0, 1)], dtype=float)
+        terms = np.zeros((3, 3, self.table.n_classes))
+        terms[:, :, positive] = multiples[:, :3]
+        terms[:, 1] += multiples[:, 3:]
+        self.terms = terms.reshape(3, -1)
 
     def finish(self, sums: Array) -> Array:
         top, bottom, total = self.terms @ sums
@@ -87,7 +95,8 @@ class Ratio(Confusion):
         return (self.terms[0] - top / bottom * self.terms[1]) / bottom
 
     def evidence(self, weights: Array) -> Array:
-        return self.terms[1] @ self.features > 0
+        denominator = self.terms[1] if self.mix is None else self.terms[1] @ self.mix
+        return denominator @ self.features > 0
 
 
 class AverageRatio(Confusion):
@@ -97,9 +106,9 @@ class AverageRatio(Confusion):
     counts as 0. "balanced" spans only the classes that occur.
     """
 
-    def __init__(self, features: Any, name: str, average: str) -> None:
-        self.features, self.average = features, average
-        self.terms = np.array(RATIOS[name], dtype=float)
+    def __init__(self, sample: Sample, ratio: str, average: str) -> None:
+        super().__init__(sample)
+        self.average, self.terms = average, np.array(RATIOS[ratio], dtype=float)
 
     def _parts(self, sums: Array) -> tuple[Array, Array, Array, Array]:
         """For each class: the numerator, the denominator, its weight, and the ratio."""

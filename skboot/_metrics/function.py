@@ -1,39 +1,159 @@
-"""Any metric function as a kernel: it is called once for each resample."""
+"""A user's function or scorer as a kernel: it is called once for each resample."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.metrics import get_scorer
+from sklearn.utils.metadata_routing import get_routing_for_object
 
-from skboot._metrics.kernel import Kernel
-from skboot._typing import Array
+from skboot._data.arrays import take
+from skboot._data.predictions import Observations
+from skboot._data.responses import PREDICT
+from skboot._data.target import Task
+from skboot._metrics.kernel import Element
+from skboot._metrics.replay import NoFeatures, Replay
+from skboot._metrics.sample import Sample
+from skboot._threads import undefined_metrics
+from skboot._typing import Array, Estimator, Rows
+
+WEIGHTS = "sample_weight"
+SklearnScorer = type(get_scorer("accuracy"))
+UNDEFINED = (ValueError, ArithmeticError, IndexError, UndefinedMetricWarning)
 
 
-@dataclass
-class Function(Kernel):
-    """``score(rows, weights)`` scores the listed rows; ``weights`` is None without weights."""
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # some compiled functions have no signature
+        return {}
 
-    score: Callable[[Array, Array | None], float]
-    base: Array | None  # the sample weights
-    binary: bool
 
-    def whole(self, n: int) -> float:
-        """The score of all n rows. Unlike a resample, this lets the function's errors out."""
-        return float(self.score(np.arange(n), self.base))
+def requests_of(scorer: object) -> dict[str, Any]:
+    """What ``set_score_request`` has declared."""
+    if not hasattr(scorer, "get_metadata_routing"):
+        return {}
+    return dict(get_routing_for_object(scorer).score.requests)
 
-    def __call__(self, weights: Array) -> Array:
-        if self.base is not None:
-            weights = np.nan_to_num(weights / self.base).round()
-        scores, rows = np.full(len(weights), np.nan), np.arange(weights.shape[1])
-        with warnings.catch_warnings():
-            # An average over classes stays defined when one class is not.
-            warnings.simplefilter("error" if self.binary else "ignore", UndefinedMetricWarning)
-            for i, counts in enumerate(weights.astype(np.intp)):
-                drawn = rows.repeat(counts)
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    """How to call ``function(y, predicted)``, or a scorer's ``function(estimator, X, y)``."""
+
+    function: Callable[..., Any]
+    is_scorer: bool
+    columns: Mapping[str, str] = field(default_factory=dict)  # by the parameter that takes each
+    weighted: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    labels: Array | None = None  # what it is shown for each code, if not the user's own labels
+    elements: tuple[str, ...] = ("",)
+    sums: tuple[str, ...] = ()  # the elements that grow with the number of rows
+
+    def keywords(self, observed: Observations) -> dict[str, Any]:
+        keywords = {name: observed.columns[column] for name, column in self.columns.items()}
+        if self.weighted and observed.weights is not None:
+            keywords[WEIGHTS] = observed.weights
+        return {**self.options, **keywords}
+
+    def replay(self, sample: Sample) -> Replay:
+        target = sample.target
+        if target.classes is None:
+            return Replay(target, sample.responses, None, np.arange(0))
+        labels = target.labels if self.labels is None else self.labels
+        # scikit-learn's scorers take the last class as positive; others may index the columns.
+        by_code = isinstance(self.function, SklearnScorer)
+        order = np.arange(len(target.classes)) if by_code else target.classes.argsort()
+        return Replay(target, sample.responses, labels, order)
+
+    def __call__(self, sample: Sample, replay: Replay | None = None) -> dict[str, float]:
+        """The values on all of a sample's rows."""
+        decode = sample.target.decode if self.labels is None else self.labels.take
+        y, keywords = sample.observed.y, self.keywords(sample.observed)
+        y = None if y is None else decode(y)
+        if self.is_scorer:
+            model, X = replay or self.replay(sample), NoFeatures(sample.observed.n)
+            return named_values(self.function(model, X, y, **keywords))
+        predicted = decode(sample.predicted) if sample.method == PREDICT else sample.predicted
+        return named_values(self.function(y, predicted, **keywords))
+
+
+def named_values(output: Any) -> dict[str, float]:
+    """By key for a mapping, by "[position]" for a vector, and under "" for one number."""
+    if isinstance(output, float | int | np.number):
+        return {"": float(output)}
+    try:
+        if hasattr(output, "keys") and np.ndim(output) < 2:
+            pairs = ((key, named_values(output[key])) for key in output.keys())  # noqa: SIM118
+            return {
+                f"{key}{inner}" if inner[:1] in "[" else f"{key} {inner}": value
+                for key, values in pairs
+                for inner, value in values.items()
+            }
+        if output is None:
+            raise TypeError(output)
+        values = np.asarray(output, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"A metric must return a number, an array or a mapping of numbers; got {output!r:.60}."
+        ) from error
+    return {str(list(at)) if at else "": float(value) for at, value in np.ndenumerate(values)}
+
+
+@dataclass(frozen=True)
+class Function:
+    """All the elements of a callable's output on one sample."""
+
+    adapter: Adapter
+    sample: Sample
+
+    @property
+    def width(self) -> int:
+        return len(self.adapter.elements)
+
+    def __call__(self, counts: Array) -> Array:
+        rows = np.arange(self.sample.observed.n)
+        return self.on_rows(rows.repeat(each) for each in counts.astype(np.intp))
+
+    def on_rows(self, resamples: Iterable[Array]) -> Array:
+        adapter, sample, found = self.adapter, self.sample, []
+        # An average over classes stays defined when one class is not.
+        with undefined_metrics("error" if sample.target.task == Task.BINARY else "ignore"):
+            for rows in resamples:
+                part = sample.take(rows)
                 try:
-                    scores[i] = self.score(drawn, None if self.base is None else self.base[drawn])
-                except (ValueError, ArithmeticError, UndefinedMetricWarning):
-                    continue
+                    values = adapter(part) if len(rows) else {}
+                except UNDEFINED:
+                    values = {}
+                # In a vector that lacks an element, the others may have shifted.
+                if adapter.elements[-1].startswith("[") and tuple(values) != adapter.elements:
+                    values = {}
+                for key in values.keys() & adapter.sums if sample.total else ():
+                    values[key] *= sample.total / part.observed.row_weights.sum()
+                found.append([values.get(key, np.nan) for key in adapter.elements])
+        scores = np.reshape(found, (-1, self.width)).T
         return np.where(np.isfinite(scores), scores, np.nan)
+
+
+class Called(Element):
+    """One element of a callable's output."""
+
+    takes_counts = True
+    vector: Function
+
+    def __init__(self, sample: Sample, adapter: Adapter, index: int) -> None:
+        super().__init__(sample.shared(adapter, lambda: Function(adapter, sample)), index)
+
+
+@dataclass(frozen=True)
+class ModelScorer:
+    """A scorer that reads the model or X, with the weights and columns of the tested rows."""
+
+    adapter: Adapter
+    observed: Observations
+
+    def __call__(self, estimator: Estimator, X: Rows, y: Any, rows: Array) -> dict[str, float]:
+        keywords = {k: take(v, rows) for k, v in self.adapter.keywords(self.observed).items()}
+        return named_values(self.adapter.function(estimator, X, y, **keywords))

@@ -1,15 +1,16 @@
 """Metrics built on the mean of a per-row loss."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from skboot._metrics.kernel import SumKernel
+from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
 EPS = float(np.finfo(float).eps)
-
-
-def squared_error(y: Array, predicted: Array) -> Array:
-    return (y - predicted) ** 2
+TYPICAL_ROWS = 2**16  # enough to tell the size of a typical error
 
 
 def absolute_error(y: Array, predicted: Array) -> Array:
@@ -18,17 +19,6 @@ def absolute_error(y: Array, predicted: Array) -> Array:
 
 def percentage_error(y: Array, predicted: Array) -> Array:
     return np.abs(y - predicted) / np.maximum(np.abs(y), EPS)
-
-
-def brier(y: Array, proba: Array) -> Array:
-    if proba.ndim == 1:
-        return (y - proba) ** 2
-    return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(y)), y] + 1
-
-
-def log_loss(y: Array, proba: Array) -> Array:
-    given = np.where(y == 1, proba, 1 - proba) if proba.ndim == 1 else proba[np.arange(len(y)), y]
-    return -np.log(given.clip(EPS, 1 - EPS))
 
 
 class Mean(SumKernel):
@@ -47,10 +37,76 @@ class Mean(SumKernel):
         return np.append(by_mean, -by_mean @ means) / sums[-1]
 
 
+def mean_loss(sample: Sample, loss: Callable[..., Array]) -> Mean:
+    return Mean(loss(*sample.amounts()))
+
+
+class SquaredError(Mean):
+    def __init__(self, sample: Sample, power: float = 1) -> None:
+        self.y, self.predicted = sample.amounts()
+        super().__init__((self.y - self.predicted) ** 2, power)
+
+    def chance(self, weights: Array) -> float:
+        return float(np.mean(_unpaired(self.y, self.predicted, weights).sum(0) ** self.power))
+
+
+def _unpaired(y: Array, predicted: Array, weights: Array) -> Array:
+    """The two parts of the squared error over all pairs of a true value and a prediction."""
+    share = weights / weights.sum()
+    centre = share @ y
+    return np.array([share @ (y - centre) ** 2, share @ (predicted - centre) ** 2])
+
+
+class ProbabilityLoss(Mean):
+    def __init__(self, sample: Sample) -> None:
+        self.y, self.proba = sample.y, sample.predicted
+        super().__init__(self.loss(self.y, self.proba))
+
+    @staticmethod
+    def loss(y: Array, proba: Array) -> Array:
+        raise NotImplementedError
+
+    def _by_class(self, proba: Array) -> Array:
+        """What each row would lose if it were of each class."""
+        classes = range(2 if proba.ndim == 1 else proba.shape[1])
+        return np.column_stack([self.loss(np.full(len(proba), c), proba) for c in classes])
+
+    @cached_property
+    def pseudo_loss(self) -> float:  # type: ignore[override]
+        """The loss of a typical error, if outcomes follow the predicted probabilities."""
+        cells = self.proba.size * self.proba[0].size
+        proba = self.proba[:: 1 + cells // TYPICAL_ROWS].astype(float).clip(EPS, 1 - EPS)
+        losses = self._by_class(proba)
+        expected = losses * (np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba)
+        return float((expected * losses).sum() / expected.sum())
+
+    def chance(self, weights: Array) -> float:
+        share, losses = weights / weights.sum(), self._by_class(self.proba)
+        return float(share @ losses @ np.bincount(self.y, share, losses.shape[1]))
+
+
+class Brier(ProbabilityLoss):
+    @staticmethod
+    def loss(y: Array, proba: Array) -> Array:
+        proba = proba.astype(float, copy=False)
+        if proba.ndim == 1:
+            return (y - proba) ** 2
+        return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(y)), y] + 1
+
+
+class LogLoss(ProbabilityLoss):
+    @staticmethod
+    def loss(y: Array, proba: Array) -> Array:
+        rows, eps = np.arange(len(y)), np.finfo(proba.dtype).eps  # as in scikit-learn
+        given = np.where(y == 1, proba, 1 - proba) if proba.ndim == 1 else proba[rows, y]
+        return -np.log(given.clip(eps, 1 - eps), dtype=float)
+
+
 class RSquared(SumKernel):
-    def __init__(self, y: Array, predicted: Array) -> None:
+    def __init__(self, sample: Sample) -> None:
+        self.y, self.predicted = y, predicted = sample.amounts()
         centred = (y - y.mean(0)).T  # so that the sums of squares do not cancel
-        errors = squared_error(y, predicted).T
+        errors = (y - predicted).T ** 2
         self.features = np.vstack([errors, centred, centred**2, np.ones(len(y))])
 
     def _parts(self, sums: Array) -> tuple[Array, Array, Array]:
@@ -68,3 +124,7 @@ class RSquared(SumKernel):
         by_spread = residual / spread**2
         parts = [-1 / spread, -2 * mean * by_spread, by_spread, [by_spread @ mean**2]]
         return np.concatenate(parts) / len(spread)
+
+    def chance(self, weights: Array) -> float:
+        spread, offset = _unpaired(self.y, self.predicted, weights)
+        return float(np.mean(-offset / spread))

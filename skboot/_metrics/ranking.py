@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from skboot._metrics.kernel import Kernel
+from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
 
@@ -44,6 +45,8 @@ class SortedScores(Kernel):
 
 
 class RocAuc(SortedScores):
+    pseudo_loss = 0.5  # ranked at random, a row still wins half its pairs
+
     def _outranked(self, false: Array) -> Array:
         above = false.take(self.above, axis=-1)
         return (above + false.take(self.reached, axis=-1)) / 2 if self.tied else above
@@ -66,6 +69,9 @@ class RocAuc(SortedScores):
 
     def evidence(self, weights: Array) -> Array:
         return min(self.positives, self.negatives, key=len)
+
+    def chance(self, weights: Array) -> float:
+        return 0.5
 
 
 class AveragePrecision(SortedScores):
@@ -97,7 +103,7 @@ class OverClasses(Kernel):
     def __init__(
         self, kind: type[SortedScores], y: Array, score: Array, pairs: bool, weighted: bool
     ) -> None:
-        self.weighted = weighted
+        self.weighted, self.pseudo_loss = weighted, kind.pseudo_loss
         self.parts: list[tuple[Kernel, Array | slice, Array]] = []
         classes = np.unique(y)
         for a, b in permutations(classes, 2) if pairs else zip(classes, classes, strict=True):
@@ -125,3 +131,10 @@ class OverClasses(Kernel):
                 slopes[rows] += share * kernel.gradient(weights[rows])
                 slopes[members] += self.weighted * (score - mean)
         return slopes / shares.sum()
+
+
+def of_ranking(sample: Sample, kind: type[SortedScores], average: str = "ovr") -> Kernel:
+    y, score = sample.y, sample.predicted
+    if score.ndim == 1:
+        return kind(score, y == 1, y == 0)
+    return OverClasses(kind, y, score, "ovo" in average, "weighted" in average)

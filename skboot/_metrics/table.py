@@ -1,146 +1,74 @@
-"""The one table of metrics: names, kernels, ranges and directions."""
+"""The confusion table.
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+Its metrics need only three sums a class: rows that are right, that are truly in it, and that
+are predicted to be in it. So their cost grows with the classes, not with their square.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from skboot._metrics import means
-from skboot._metrics.calibration import Calibration
-from skboot._metrics.confusion import RATIOS, Accuracy, AverageRatio, Kappa, Matthews, Ratio
-from skboot._metrics.kernel import Kernel
-from skboot._metrics.ranking import AveragePrecision, OverClasses, RocAuc, SortedScores
-from skboot._metrics.target import Cases
+import numpy as np
+from scipy import sparse
+
+from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
-INF = math.inf
-BINARY, CLASSES, REGRESSION = ("binary",), ("binary", "multiclass"), ("regression",)
+DENSE_CLASSES = 8  # up to here, dense features are faster
 
 
-@dataclass(frozen=True)
-class Metric:
-    """``low``, ``high`` and ``best`` have the natural sign; ``sign`` is -1 for a ``neg_`` name."""
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Coded true and predicted labels."""
 
-    response: str = ""
-    kernel: Callable[[Cases], Kernel] | None = None
-    kinds: tuple[str, ...] = ()
-    low: float = -INF
-    high: float = INF
-    best: float = INF
-    per_row: bool = False  # the mean of a value for each row
-    uses_pos_label: bool = False  # depends on which class is called positive
-    sign: int = 1
-    base: str = ""  # the name of the row in the table
-    name: str = ""  # as the user gave it
-    scorer: Callable[..., Any] | None = None  # scorer(estimator, X, y), where there is no kernel
-    function: Callable[..., Any] | None = None  # function(y_true, y), likewise
+    y: Array
+    predicted: Array
+    n_classes: int
+    mix = None
 
-    @property
-    def is_loss(self) -> bool:
-        return self.best == self.low
+    @staticmethod
+    def of(sample: Sample) -> "Table":
+        size = len(sample.target.labels)
+        return sample.shared(Table, lambda: Table(sample.y, sample.predicted, size))
 
-    @property
-    def classifies(self) -> bool:
-        return "binary" in self.kinds
+    @cached_property
+    def features(self) -> Any:
+        """Of shape (3 * n_classes, n)."""
+        y, predicted, k, n = self.y, self.predicted, self.n_classes, len(self.y)
+        if k <= DENSE_CLASSES:
+            classes = np.arange(k)[:, None]
+            true, called = y == classes, predicted == classes
+            return np.concatenate([true & called, true, called], dtype=float)
+        values = np.column_stack([y == predicted, np.ones((n, 2))]).ravel()
+        index = np.column_stack([y, y + k, predicted + 2 * k]).ravel()
+        return sparse.csc_array((values, index, np.arange(0, 3 * n + 1, 3)), (3 * k, n))
 
-    @property
-    def ranks(self) -> bool:
-        """Whether only the order of the scores matters."""
-        return self.base.startswith(("roc_auc", "average_precision"))
-
-    def widen_bounds(self, scores: Array) -> "Metric":
-        """Without those bounds that ``scores`` break: a callable's are guessed from its name."""
-        low = -INF if (scores < self.low - 1e-9).any() else self.low
-        high = INF if (scores > self.high + 1e-9).any() else self.high
-        if (low, high) == (self.low, self.high):
-            return self
-        best = {self.low: low, self.high: high}.get(self.best, self.best)
-        return replace(self, low=low, high=high, best=best)
+    def cells(self, weights: Array | None) -> tuple["Table", Array]:
+        """One row for each cell, and the weight in each. Two classes keep their empty cells."""
+        if self.n_classes == 2:
+            return TWO_BY_TWO, np.bincount(2 * self.y + self.predicted, weights, 4)
+        [table], totals = merge_cells([self], weights)
+        return table, totals
 
 
-def _ratio(name: str, average: str, cases: Cases) -> Kernel:
-    if average == "binary":
-        return Ratio(cases.confusion, name)
-    return AverageRatio(cases.confusion, name, average)
+TWO_BY_TWO = Table(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2)
 
 
-def _of_matrix(kind: Callable[[Any], Kernel], cases: Cases) -> Kernel:
-    return kind(cases.confusion)
-
-
-def _ranking(kind: type[SortedScores], response: str, average: str, cases: Cases) -> Kernel:
-    y, score = cases.y, cases.responses[response]
-    if score.ndim == 1:
-        return kind(score, y == 1, y == 0)
-    return OverClasses(kind, y, score, "ovo" in average, "weighted" in average)
-
-
-def _mean(loss: Callable[..., Any], response: str, power: float, cases: Cases) -> Kernel:
-    return means.Mean(loss(cases.y, cases.responses[response]), power)
-
-
-def _r2(cases: Cases) -> Kernel:
-    return means.RSquared(cases.y, cases.responses["value"])
-
-
-def _calibration(slope: bool, cases: Cases) -> Kernel:
-    return Calibration(cases.y, cases.responses["proba"], slope)
-
-
-def _score(response: str, kernel: Any, kinds: Any = CLASSES, low: float = 0, **more: Any) -> Metric:
-    return Metric(response, kernel, kinds, low, 1, 1, **more)
-
-
-def _loss(response: str, loss: Any, high: float = INF, power: float = 1) -> Metric:
-    kinds = REGRESSION if response == "value" else CLASSES
-    return Metric(response, partial(_mean, loss, response, power), kinds, 0, high, 0, power == 1)
-
-
-_ROWS = {
-    "accuracy": _score("label", partial(_of_matrix, Accuracy), per_row=True),
-    "balanced_accuracy": _score("label", partial(_ratio, "recall", "balanced")),
-    "matthews_corrcoef": _score("label", partial(_of_matrix, Matthews), low=-1),
-    "cohen_kappa": _score("label", partial(_of_matrix, Kappa), low=-1),
-    **{
-        n: _score("label", partial(_ratio, n, "binary"), BINARY, uses_pos_label=True)
-        for n in RATIOS
-    },
-    **{
-        f"{name}_{average}": _score("label", partial(_ratio, name, average))
-        for name in RATIOS
-        for average in ("micro", "macro", "weighted")
-    },
-    "roc_auc": _score("score", partial(_ranking, RocAuc, "score", "")),
-    **{
-        f"roc_auc_{average}": _score("proba", partial(_ranking, RocAuc, "proba", average))
-        for average in ("ovr", "ovo", "ovr_weighted", "ovo_weighted")
-    },
-    "average_precision": _score(
-        "score", partial(_ranking, AveragePrecision, "score", ""), uses_pos_label=True
-    ),
-    "brier_score": _loss("proba", means.brier, high=1),
-    "log_loss": _loss("proba", means.log_loss),
-    "calibration_slope": Metric("proba", partial(_calibration, True), BINARY, best=1),
-    "calibration_intercept": Metric("proba", partial(_calibration, False), BINARY, best=0),
-    "mean_squared_error": _loss("value", means.squared_error),
-    "root_mean_squared_error": _loss("value", means.squared_error, power=0.5),
-    "mean_absolute_error": _loss("value", means.absolute_error),
-    "mean_absolute_percentage_error": _loss("value", means.percentage_error),
-    "r2": _score("value", _r2, REGRESSION, low=-INF),
-}
-TABLE = {name: replace(metric, base=name) for name, metric in _ROWS.items()}
-
-ALIASES = {
-    "sensitivity": "recall",
-    **{f"sensitivity_{a}": f"recall_{a}" for a in ("micro", "macro", "weighted")},
-    "ppv": "precision",
-    "mcc": "matthews_corrcoef",
-    "kappa": "cohen_kappa",
-    "brier": "brier_score",
-    "brier_score_loss": "brier_score",
-    "mse": "mean_squared_error",
-    "rmse": "root_mean_squared_error",
-    "mae": "mean_absolute_error",
-    "mape": "mean_absolute_percentage_error",
-}
+def merge_cells(tables: Sequence[Table], weights: Array | None) -> tuple[list[Table], Array]:
+    """One row for each combination of the true and the predicted labels, and its weight."""
+    k, columns = tables[0].n_classes, [tables[0].y, *(table.predicted for table in tables)]
+    n_cells = k ** len(columns)
+    if n_cells > 2**31:
+        merged, cell = np.unique(np.array(columns), axis=1, return_inverse=True)
+        totals = np.bincount(cell.ravel(), weights)
+    else:
+        few = n_cells <= 2**16
+        cell = columns[0].astype(np.uint16 if few else np.int64)
+        for column in columns[1:]:
+            cell = cell * k + column.astype(cell.dtype)
+        codes, cell = (np.arange(n_cells), cell) if few else np.unique_inverse(cell)
+        totals = np.bincount(cell, weights)
+        used = totals.nonzero()[0]
+        merged, totals = np.array(np.unravel_index(codes[used], (k,) * len(columns))), totals[used]
+    return [Table(merged[0], labels, k) for labels in merged[1:]], totals

@@ -5,16 +5,18 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skboot._api.curves import Curve, Curves
+from skboot._api.evaluation import Evaluation
 from skboot._checks import public
-from skboot._evaluate.curves import Curve, Curves
-from skboot._fitting.scoring import METHODS, method_for
+from skboot._data.responses import PROBA, SCORE, first_of, methods_of
 from skboot._plot.base import Display, pyplot
 from skboot._results.table import level_text
 from skboot._typing import Array, Seed
 
 
 class _BandDisplay(Display):
-    _metric, _response = "roc_auc", "score"
+    _metric = "roc_auc"
+    _response: tuple[str, ...] = SCORE
     _axis_names: tuple[str, str]
     _legend: str
 
@@ -74,15 +76,19 @@ class _BandDisplay(Display):
             The style of the line; for a calibration curve also ``n_bins`` and ``strategy``.
         """
         pyplot()
-        resampling = (
-            sample_weight,
-            groups,
-            block_size,
-            n_resamples,
-            confidence_level,
-            random_state,
+        evaluation = Evaluation.from_predictions(
+            y_true,
+            y_score=y_score,
+            metrics=cls._metric,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            groups=groups,
+            block_size=block_size,
+            n_resamples=n_resamples,
+            confidence_level=confidence_level,
+            random_state=random_state,
         )
-        curves = Curves(y_true, y_score, cls._metric, band, pos_label, *resampling)
+        curves = Curves(evaluation._record, band)
         curve = cls._curve(curves, options)
         display = cls(*curve, band=curves.band, confidence_level=curves.level, name=name)
         return display.plot(ax, **options)
@@ -94,9 +100,9 @@ class _BandDisplay(Display):
         """Plot a fitted classifier's curve on test rows. See :meth:`from_predictions`."""
         pyplot()
         check_is_fitted(estimator)
-        method = method_for(estimator, cls._response)
+        method = first_of(cls._response, methods_of(estimator))
         if method is None:
-            needed = " or ".join(METHODS[cls._response])
+            needed = " or ".join(cls._response)
             raise ValueError(f"This plot needs {needed}, which {type(estimator).__name__} lacks.")
         score, classes = getattr(estimator, method)(X), np.asarray(estimator.classes_).tolist()
         if pos_label is None and len(classes) == 2:
@@ -164,7 +170,7 @@ class CalibrationBandDisplay(_BandDisplay):
     positives in ``y``. ``n_bins`` (5) and ``strategy`` ("uniform" or "quantile") set the bins.
     """
 
-    _metric, _response = "brier_score", "proba"
+    _metric, _response = "brier_score", (PROBA,)
     _axis_names, _legend = ("Mean predicted probability", "Share of positives"), "upper left"
 
     @staticmethod

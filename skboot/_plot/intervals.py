@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from skboot._inference.estimate import defined
 from skboot._plot.base import Display
 from skboot._results.interval import Interval
 from skboot._results.table import level_text, number
+from skboot._scoring.draws import defined
 
 
 class _IntervalDisplay(Display):

@@ -1,56 +1,52 @@
 """From the estimates of one or more models to a Report or a Comparison."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
-from skboot._inference.contrasts import Contrasts
-from skboot._inference.estimate import Estimate
-from skboot._metrics.table import Metric
+from skboot._inference.contrasts import Inferred
+from skboot._metrics.metric import Metric
 from skboot._results.comparison import Comparison
 from skboot._results.interval import Interval, Report, warn_if_degenerate
+from skboot._typing import Label
 
 
-@dataclass
-class Finding:
-    """One metric for every model, with the metric's natural sign."""
+@dataclass(frozen=True)
+class Answer:
+    """One metric for every model, on the scale of its kernel."""
 
     metric: Metric
-    estimates: list[Estimate]
-    contrasts: Contrasts
+    inferred: Inferred
+    n_failed: Sequence[int] = ()
 
 
-@dataclass
-class Findings:
-    each: list[Finding]
+@dataclass(frozen=True)
+class Answers:
+    each: Sequence[Answer]
     description: str
-    notes: list[str]
-    failures: list[int] = field(default_factory=list)
+    notes: Sequence[Sequence[str]] = field(default_factory=list)  # for each model
 
     def report(self, level: float, model: int = 0) -> Report:
-        failed = self.failures[model] if self.failures else 0
-        intervals = {
-            each.metric.name: Interval(
-                each.estimates[model].signed(each.metric.sign), level, failed
-            )
-            for each in self.each
-        }
+        intervals = {}
+        for answer in self.each:
+            metric, failed = answer.metric, answer.n_failed[model] if answer.n_failed else 0
+            estimate = answer.inferred.estimates[model].rescaled(metric.factor, metric.offset)
+            intervals[metric.name] = Interval(estimate, level, failed)
         warn_if_degenerate(intervals)
-        return Report(intervals, self.description, tuple(filter(None, self.notes)))
+        notes = filter(None, self.notes[model] if self.notes else ())
+        return Report(intervals, self.description, tuple(notes))
 
-    def comparison(self, names: Sequence[Any], level: float) -> Comparison:
+    def comparison(self, names: Sequence[Label], level: float) -> Comparison:
         contrasts, ideals = {}, {}
-        for each in self.each:
-            metric, natural = each.metric, each.contrasts
-            sign, accel = metric.sign, natural.accelerations
-            contrasts[metric.name] = replace(
-                natural,
-                values=sign * natural.values,
-                draws=sign * natural.draws,
-                accelerations=None if accel is None else sign * accel,
+        for answer in self.each:
+            metric = answer.metric
+            if metric.ideal is None:
+                raise ValueError(
+                    f"It is not clear whether a higher or a lower {metric.name!r} is better. Say "
+                    "so, as in make_metric(function, greater_is_better=True)."
+                )
+            contrasts[metric.name] = answer.inferred.contrasts.rescaled(
+                metric.factor, metric.offset
             )
-            ends = {metric.low: -math.inf, metric.high: math.inf}
-            ideals[metric.name] = sign * ends.get(metric.best, metric.best)
+            ideals[metric.name] = metric.ideal
         reports = {name: self.report(level, i) for i, name in enumerate(names)}
         return Comparison(reports, contrasts, ideals, level, {})

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from skboot._checks import check_choice, check_level
 from skboot._inference.contrasts import Contrasts, merit
-from skboot._results.interval import ALTERNATIVES, Interval, Report
-from skboot._results.table import Table, Tabular, json_safe, level_text, number, p_text
+from skboot._results.interval import ALTERNATIVES, Evaluated, Interval, Report
+from skboot._results.table import Table, json_safe, level_text, number, p_text
+
+Alternative = Literal["two-sided", "greater", "less"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Ranking:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Tabular, Mapping[Any, Report]):
+class Comparison(Evaluated, Mapping[Any, Report]):
     """A mapping from model name to :class:`Report`, with paired differences and a ranking.
 
     Attributes
@@ -44,6 +46,8 @@ class Comparison(Tabular, Mapping[Any, Report]):
     best, tied, corrected_best_score
         From :meth:`ranking`, for the first metric.
     confidence_level : float
+    evaluation : Evaluation or None
+        The predictions behind it, for further questions. Pickles and dicts leave it out.
     """
 
     _reports: dict[Any, Report]
@@ -71,7 +75,7 @@ class Comparison(Tabular, Mapping[Any, Report]):
         return len(self._reports)
 
     def difference(
-        self, a: Any, b: Any, *, alternative: str = "two-sided", adjust: bool = True
+        self, a: Any, b: Any, *, alternative: Alternative = "two-sided", adjust: bool = True
     ) -> Report:
         """Model ``a`` minus model ``b``, with an interval and a p-value for each metric.
 
@@ -92,9 +96,8 @@ class Comparison(Tabular, Mapping[Any, Report]):
         for metric, contrasts in self._contrasts.items():
             found = contrasts.difference(i, j)
             if adjust:
-                found.confidence = contrasts.simultaneous(
-                    found.confidence, 1 + (alternative == "two-sided")
-                )
+                sides = 2 if alternative == "two-sided" else 1
+                found = replace(found, confidence=contrasts.simultaneous(found.confidence, sides))
             failed = first[metric].n_failed + second[metric].n_failed
             intervals[metric] = Interval(found, self.confidence_level, failed, alternative)
         family = (
@@ -165,11 +168,11 @@ class Comparison(Tabular, Mapping[Any, Report]):
         for name, standing in self._standings(metric):
             interval, p = self[name][metric], standing["pvalue_vs_best"]
             cells = {**interval._cells(places), "method": ""}
-            verdict = "tied with best" if standing["tied_with_best"] else "worse" * (p >= 0)
+            verdict = "tied with best" if standing["tied_with_best"] else "worse"
             against = {
                 "vs best": number(interval.estimate - best.estimate, places),
                 "p vs best": p_text(p),
-                "verdict": verdict,
+                "verdict": "" if math.isnan(p) else verdict,
             }
             if standing["rank"] == 1:
                 against = {**dict.fromkeys(against, ""), "verdict": "best"}

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import special
 
 from skboot._checks import check_level, warn
-from skboot._inference.estimate import Estimate, mean
+from skboot._inference.estimate import Estimate
 from skboot._results.table import (
     MAX_ROWS,
     Table,
@@ -21,7 +21,11 @@ from skboot._results.table import (
     number,
     p_text,
 )
+from skboot._scoring.draws import mean
 from skboot._typing import Array
+
+if TYPE_CHECKING:
+    from skboot._api.evaluation import Evaluation
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 _FIELDS = (
@@ -177,7 +181,17 @@ class Interval(Tabular):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Report(Tabular, Mapping[Any, Interval]):
+class Evaluated(Tabular):
+    """A result that remembers its evaluation, but never takes those private rows along."""
+
+    evaluation: "Evaluation | None" = field(default=None, kw_only=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "evaluation": None}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Evaluated, Mapping[Any, Interval]):
     """A mapping from name to :class:`Interval`.
 
     Attributes
@@ -186,6 +200,8 @@ class Report(Tabular, Mapping[Any, Interval]):
         What the intervals are for.
     notes : tuple of str
         What a reader should know about how they were made.
+    evaluation : Evaluation or None
+        The predictions behind it, for further questions. Pickles and dicts leave it out.
     """
 
     _intervals: dict[Any, Interval]

@@ -4,24 +4,24 @@ import multiprocessing
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
 import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from skboot._progress import progress
 from skboot._sampling.counts import POISSON_UNITS
 from skboot._sampling.seeds import stream
+from skboot._threads import one_blas_thread
 from skboot._typing import Array
 
 CACHE_CELLS = 2**17  # counts in a batch: few enough to stay in the processor's cache
 T = TypeVar("T")
 R = TypeVar("R")
-Work = Callable[[np.random.Generator, int], Array]
-Sizes = list[tuple[int, int]]  # the number and the size of each batch
+Work = Callable[[np.random.Generator, int, slice], Array]
+Tasks = list[tuple[int, int, slice]]  # the number and the size of a batch, and the part to score
 
 
 def batch_size(n: int) -> int:
@@ -50,58 +50,70 @@ def paced(work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[R, float
         yield result, min(times) * (wait < 0)
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _run(work: Work, key: tuple[int, ...], sizes: Sizes) -> Array:
+def _run(work: Work, key: tuple[int, ...], tasks: Tasks) -> Array:
     with np.errstate(all="ignore"):
-        return np.hstack([work(stream(*key, index), size) for index, size in sizes])
+        return np.hstack([work(stream(*key, index), size, part) for index, size, part in tasks])
 
 
 def in_batches(
-    work: Work, total: int, size: int, key: tuple[int, ...], n_jobs: int | None, threads: bool
+    work: Work,
+    total: int,
+    size: int,
+    key: tuple[int, ...],
+    n_jobs: int | None,
+    step: int | None = None,
 ) -> Array:
-    """Join ``work(rng, count)``, of shape (values, count), over ``total`` resamples.
+    """Join ``work(rng, count, part)``, of shape (values, part), over ``total`` resamples.
 
-    ``threads`` says that the work is NumPy's, which releases the interpreter lock. It then
-    uses every core unless ``n_jobs`` says otherwise.
+    Without ``step`` the work is NumPy's, which releases the interpreter lock, and it uses every
+    core unless ``n_jobs`` says otherwise. With it, the work is Python's: each task draws its batch
+    of ``count`` anew, and scores a part of that length.
     """
-    sizes = list(enumerate(min(size, total - start) for start in range(0, total, size)))
+    sizes = [min(size, total - start) for start in range(0, total, size)]
+    length = step or size
+    tasks = [
+        (i, own, slice(at, at + length))
+        for i, own in enumerate(sizes)
+        for at in range(0, own, length)
+    ]
     # Freeing one large block makes glibc keep freed memory. Otherwise every batch faults its
     # pages in anew, which more than doubles the time.
     np.empty(2**24, np.uint8)
     run = partial(_run, work, key)
-    if len(sizes) == 1:
-        return run(sizes)
-    return np.hstack((_in_threads if threads else _in_processes)(run, sizes, n_jobs))
+    if len(tasks) == 1:
+        return run(tasks)
+    return np.hstack((_in_processes if step else _in_threads)(run, tasks, n_jobs))
 
 
-def _in_threads(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None) -> list[Array]:
-    shares = [[each] for each in sizes]
+def _in_threads(run: Callable[[Tasks], Array], tasks: Tasks, n_jobs: int | None) -> list[Array]:
+    shares = [[each] for each in tasks]
     workers = 1 if len(shares) < 3 else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
-    with progress(len(shares)) as counted:
-        if workers == 1:
-            return list(map(run, counted(shares)))
-        # joblib polls for results every 10 ms, which is long for these jobs.
-        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
-            return list(counted(pool.map(run, shares)))
+    if workers == 1:
+        return list(map(run, _counted(shares, len(shares))))
+    # joblib polls for results every 10 ms, which is long for these jobs.
+    with one_blas_thread, ThreadPoolExecutor(workers) as pool:
+        return list(_counted(pool.map(run, shares), len(shares)))
 
 
-def _in_processes(run: Callable[[Sizes], Array], sizes: Sizes, n_jobs: int | None) -> list[Array]:
+def _in_processes(run: Callable[[Tasks], Array], tasks: Tasks, n_jobs: int | None) -> list[Array]:
     first = []
-    for result, pace in paced(run, ([each] for each in sizes)):
+    for result, pace in paced(run, ([each] for each in tasks)):
         first.append(result)
         if pace:
             break
-    rest = sizes[len(first) :]
+    rest = tasks[len(first) :]
     left = pace * len(rest)
     workers = joblib.effective_n_jobs(n_jobs) if worth_processes(left) else 1
     # Short shares keep the progress bar and Ctrl-C responsive.
     count = min(len(rest), workers * (1 + int(left / workers / 0.25)))
     shares = [rest[len(rest) * i // count : len(rest) * (i + 1) // count] for i in range(count)]
-    with progress(count) as counted:
-        if workers == 1:
-            return [*first, *map(run, counted(shares))]
-        return [*first, *Parallel(n_jobs)(delayed(run)(share) for share in counted(shares))]
+    if workers == 1:
+        return [*first, *map(run, _counted(shares, count))]
+    return [*first, *Parallel(n_jobs)(delayed(run)(share) for share in _counted(shares, count))]
+
+
+def _counted(items: Iterable[T], total: int) -> Iterator[T]:
+    with progress(total, "batch") as step:
+        for item in items:
+            yield item
+            step()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skboot._sampling.schemes import Units
-from skboot._typing import Array, Split
+from skboot._typing import Array, TrainTest
 
 
 def check_size(name: str, size: Any) -> None:
@@ -77,7 +77,9 @@ def listed(units: Units, counts: Array, rng: np.random.Generator, unique: bool =
     return rows if unique else rows.repeat(units.per_row(counts).take(rows))
 
 
-def folds(units: Units, n_folds: int, rng: np.random.Generator, balance: bool) -> Iterator[Split]:
+def folds(
+    units: Units, n_folds: int, rng: np.random.Generator, balance: bool
+) -> Iterator[TrainTest]:
     """One round of cross-validation that deals each stratum evenly over the folds."""
     fold = np.empty(units.n_units, np.intp)
     fold[shuffled_by_stratum(units, rng)] = np.arange(units.n_units) % n_folds
@@ -95,3 +97,10 @@ def stratified(n: int, groups: Array | None, classes: Array) -> Units:
     rarest = np.full(groups.max() + 1, len(rarity))
     np.minimum.at(rarest, groups, rarity[classes])
     return Units(n, groups, np.unique(rarest, return_inverse=True)[1])
+
+
+def halves(units: Units, rows: Array, rng: np.random.Generator) -> list[Array]:
+    """Some rows in two random halves of whole units; none if they are a single unit."""
+    present, unit = np.unique(units.per_row(np.arange(units.n_units))[rows], return_inverse=True)
+    first = (rng.permutation(len(present)) % 2 == 0)[unit]
+    return [rows[first], rows[~first]] if len(present) > 1 else []

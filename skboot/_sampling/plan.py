@@ -1,128 +1,175 @@
-"""What ``cv`` and ``groups`` ask of a call that refits."""
+"""The fits of a call: a budget shared between resamples and folds, and the splits for each."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from skboot._checks import MAX_RESAMPLES, check_count
+from skboot._checks import MAX_RESAMPLES, check_count, warn_if_few
 from skboot._data.arrays import as_codes
+from skboot._data.inputs import Inputs
+from skboot._data.predictions import Role
+from skboot._data.target import Target, Task
+from skboot._sampling import partition
+from skboot._sampling.design import CORRECTED, Kind
+from skboot._sampling.reading import Resamples, read_cv
 from skboot._sampling.schemes import Units
-from skboot._sampling.splitters import (
-    BaseBootstrapSplit,
-    BlockBootstrapSplit,
-    BootstrapSplit,
-    GroupBootstrapSplit,
-)
-from skboot._typing import Array, Split
+from skboot._sampling.seeds import BALANCE, ESTIMATORS, FOLDS, stream
+from skboot._sampling.splitters import BootstrapSplit, GroupBootstrapSplit
+from skboot._typing import CV, Array
+
+N_FOLDS = 10
+DEFAULT_FITS, COMPARISON_FITS = 40, 70
+CLASSICAL_RESAMPLES = 200  # percentiles settle more slowly than variances
+FEWEST_REPEATS, FEWEST_RESAMPLES = 2, 5  # a variance needs two repeats
+USUAL_REPEATS, USUAL_RESAMPLES = 5, 20
 
 
-@dataclass
+@dataclass(frozen=True)
+class Split:
+    """One fit. Its rows and its seed follow from the root seed, its role and its place alone."""
+
+    role: Role
+    index: int
+    train: Array
+    test: Array
+    seed: int
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class Budget:
+    n_fits: int | None  # as the user gave it
+    default_fits: int
+    default_resamples: int | None = None  # where they do not follow from the fits
+
+    def resamples(self, n_folds: int, final: bool) -> int:
+        """How many to draw, if ``cv`` does not say."""
+        if self.n_fits is None and self.default_resamples:
+            return self.default_resamples
+        total = self.n_fits or self.default_fits
+        least = FEWEST_REPEATS * n_folds + FEWEST_RESAMPLES + final
+        if total < least:
+            raise ValueError(f"n_fits={total} is too few for an interval. Pass at least {least}.")
+        return total - n_folds * _repeats(total) - final
+
+    def repeats(self, n_folds: int, final: bool, resamples: int) -> int:
+        """How often to repeat the folds, beside so many resamples."""
+        if self.n_fits is None:
+            return _repeats(self.default_fits) if n_folds else 0
+        rest = self.n_fits - resamples - final
+        if rest < FEWEST_REPEATS * n_folds or (rest and not n_folds):
+            needed = resamples + final + FEWEST_REPEATS * n_folds
+            raise ValueError(
+                f"n_fits={self.n_fits} does not suit cv, whose {resamples} splits take "
+                f"{'at least' if n_folds else 'exactly'} {needed} fits. Leave one of the two out."
+            )
+        return rest // n_folds if n_folds else 0
+
+
+def _repeats(n_fits: int) -> int:
+    """Past the usual resamples, fits go to repeats first: those are what narrow an interval."""
+    affordable = min((n_fits - USUAL_RESAMPLES) // N_FOLDS, USUAL_REPEATS)
+    return max(FEWEST_REPEATS, affordable, n_fits // (3 * N_FOLDS))
+
+
+@dataclass(frozen=True)
 class Plan:
-    """``kind`` is "oob" (out of bag), "fixed" (one test set) or "folds" (not a bootstrap)."""
+    resamples: Resamples
+    class_units: Units  # the same units, stratified by class where there are classes
+    test: Array  # the rows that the final model is tested on
+    n_folds: int
+    n_repeats: int
+    has_final: bool
+    seed: int
 
-    kind: str
-    splits: Iterable[Split]
-    n_splits: int
-    units: Units
-    pool: Array  # the rows that the final model trains on
-    test: Array | None = None  # the fixed test rows, when they are rows of X
-    block_size: Any = None  # for resampling those test rows
-    balance: bool = False
+    @classmethod
+    def make(
+        cls,
+        cv: CV,
+        inputs: Inputs,
+        split_params: dict[str, object],
+        target: Target,
+        *,
+        n_test: int | None,
+        method: str,
+        budget: Budget,
+        seed: int,
+    ) -> "Plan":
+        """``n_test`` is the size of a test set that comes apart from ``X``."""
+        if budget.n_fits is not None:
+            check_count("n_fits", budget.n_fits, 1, MAX_RESAMPLES)
+        draw = BootstrapSplit if split_params.get("groups") is None else GroupBootstrapSplit
+        if isinstance(cv, Integral):
+            cv = draw(check_count("cv", cv, 2, MAX_RESAMPLES), random_state=seed)
+        resamples = read_cv(draw(random_state=seed) if cv is None else cv, inputs, split_params)
+        kind, units = _checked_kind(resamples.kind, n_test is not None, method), resamples.units
+        warn_if_few(units.n_units, units.noun)
+
+        # Cluster numbers mean something else in every fit, so such folds cannot be pooled.
+        pooled = kind == Kind.OUT_OF_BAG and method == "auto" and target.task != Task.OTHER
+        n_folds = min(N_FOLDS, units.n_units) if pooled else 0
+        final = method in CORRECTED or (kind == Kind.FIXED_TEST and method == "auto")
+        if cv is None:
+            cv = draw(budget.resamples(n_folds, final), random_state=seed)
+            resamples = read_cv(cv, inputs, split_params)
+        repeats = budget.repeats(n_folds, final, resamples.count)
+
+        if target.classes is not None:
+            units = partition.stratified(inputs.n, units.groups, as_codes("y", inputs.y))
+        test = np.arange(n_test or inputs.n) if resamples.test is None else resamples.test
+        return cls(replace(resamples, kind=kind), units, test, n_folds, repeats, final, seed)
+
+    @property
+    def n_fits(self) -> int:
+        return self.resamples.count + self.n_folds * self.n_repeats + self.has_final
+
+    def _seeds(self, role: Role, count: int, repeat: int = 0) -> list[int]:
+        rng = stream(self.seed, ESTIMATORS, list(Role).index(role), repeat)
+        return rng.integers(2**30, size=count).tolist()
+
+    def final(self, pool: Array) -> Split:
+        train, units = pool, self.class_units
+        if self.resamples.balance:
+            rng = stream(self.seed, BALANCE)
+            used = units.per_unit(np.bincount(pool, minlength=units.n_rows)) > 0
+            counts = partition.balanced(units, used.astype(np.intp), rng)
+            train = partition.listed(units, counts, rng)
+        return Split(Role.FINAL, 0, train, self.test, self._seeds(Role.FINAL, 1)[0])
+
+    def splits(self) -> Iterator[Split]:
+        given = self.resamples
+        seeds = self._seeds(Role.RESAMPLE, given.count)
+        for i, (train, test) in enumerate(given.splits):
+            test = self.test if given.kind == Kind.FIXED_TEST else test
+            yield Split(Role.RESAMPLE, i, train, test, seeds[i])
+        for repeat in range(self.n_repeats):
+            rng = stream(self.seed, FOLDS, repeat)
+            seeds = self._seeds(Role.FOLD, self.n_folds, repeat)
+            folds = partition.folds(self.class_units, self.n_folds, rng, given.balance)
+            for i, (train, test) in enumerate(folds):
+                yield Split(Role.FOLD, i, train, test, seeds[i], repeat)
+        if self.has_final:
+            yield self.final(given.pool)
 
 
-def takes_groups(cv: Any) -> bool:
-    """Whether a splitter uses ``groups``. One that cannot say is trusted to."""
-    if not hasattr(cv, "get_metadata_routing"):
-        return hasattr(cv, "split") and not isinstance(cv, str)
-    return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
-
-
-def make_plan(cv: Any, n: int, X: Any, y: Any, groups: Any, seed: int, own_test: bool) -> Plan:
-    """``own_test`` says that the test set comes apart from ``X``."""
-    if isinstance(cv, Integral):
-        count = check_count("cv", cv, 2, MAX_RESAMPLES)
-        cv = (BootstrapSplit if groups is None else GroupBootstrapSplit)(count, random_state=seed)
-    is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
-    if is_splitter and groups is not None and not takes_groups(cv):
-        raise ValueError(
-            f"groups were given, but cv={type(cv).__name__} would split them. Use "
-            "GroupBootstrapSplit or StratifiedGroupBootstrapSplit, or pass cv as a number."
-        )
-    units = Units(n, None if groups is None else as_codes("groups", groups))
-    if isinstance(cv, BaseBootstrapSplit):
-        plan = _of_splitter(cv, units, X, y, groups)
-    elif is_splitter:
-        plan = _of_splits(cv.split(X, y, groups), units)
-    elif isinstance(cv, Iterable) and not isinstance(cv, str):
-        plan = _of_splits(cv, units)
-    else:
-        raise ValueError(
-            f"cv must be None, a number of resamples, a splitter or a list of splits; got {cv!r}."
-        )
-    check_count("The number of splits in cv", plan.n_splits, 2, MAX_RESAMPLES)
+def _checked_kind(kind: Kind, own_test: bool, method: str) -> Kind:
     if own_test:
-        if plan.kind != "oob":
+        if kind != Kind.OUT_OF_BAG:
             raise ValueError(
                 "X_test was given, but cv holds out a test set too. Drop X_test, or pass cv as "
                 "a number or as a bootstrap splitter without test_size."
             )
-        plan.kind = "fixed"
-    return plan
-
-
-def _of_splitter(cv: BaseBootstrapSplit, units: Units, X: Any, y: Any, groups: Any) -> Plan:
-    splits, rows = cv.split(X, y, groups), np.arange(units.n_rows)
-    plan = Plan("oob", splits, cv.n_splits, units, rows, balance=getattr(cv, "balance", False))
-    if cv.test_size is not None:
-        first = next(splits)
-        plan.kind, plan.splits, plan.test = "fixed", chain([first], splits), first[1]
-        plan.pool = np.setdiff1d(rows, first[1], assume_unique=True)
-    if isinstance(cv, BlockBootstrapSplit):
-        plan.pool, plan.block_size = rows[: cv._layout(len(rows))[0]], cv.block_size
-    return plan
-
-
-def _of_splits(given: Iterable[Any], units: Units) -> Plan:
-    n, splits = units.n_rows, []
-    trained, history = np.zeros(n, bool), np.zeros(n, np.uint64)
-    has_copies, covers = False, True
-    for train, test in given:
-        splits.append((_as_rows(train, n), _as_rows(test, n)))
-        counts, marks = (np.bincount(rows, minlength=n) for rows in splits[-1])
-        if (units.per_unit(counts) * units.per_unit(marks)).any():
-            raise ValueError(
-                f"Split {len(splits) - 1} of cv trains and tests on the same {units.noun}, which "
-                "would leak. Pass splits that keep them apart, or a splitter."
-            )
-        has_copies |= bool(counts.max() > 1)
-        covers &= bool((counts + marks).all())
-        trained |= counts > 0
-        history = history * np.uint64(1_000_003) + counts.astype(np.uint64)
-    count = check_count("The number of splits in cv", len(splits), 2, MAX_RESAMPLES)
-    if all(np.array_equal(splits[0][1], test) for _, test in splits):
-        return Plan("fixed", splits, count, units, np.flatnonzero(trained), splits[0][1])
-    if not (has_copies and covers):
-        return Plan("folds", splits, count, units, np.arange(n))
-    if units.groups is None:
-        # Rows that are always drawn together are a group, and our own folds must not part
-        # them. By chance, two rows have the same count in 31% of resamples.
-        together = as_codes("cv", history)
-        if n - 1 - together.max() > 5 * n * n * 0.31**count:
-            units = Units(n, together)
-    return Plan("oob", splits, count, units, np.arange(n))
-
-
-def _as_rows(indices: Any, n: int) -> Array:
-    rows = np.asarray(indices)
-    if rows.dtype == bool and rows.shape == (n,):
-        rows = np.flatnonzero(rows)
-    if rows.dtype.kind not in "iu" or not len(rows) or rows.min() < 0 or rows.max() >= n:
+        kind = Kind.FIXED_TEST
+    if kind == Kind.FOLDS and method != "auto":
         raise ValueError(
-            f"Each split in cv must be two non-empty lists of row positions from 0 to {n - 1}; "
-            f"got {rows[:5].tolist()} ({len(rows)} entries)."
+            f"method={method!r} needs bootstrap resamples, but cv draws no row twice. "
+            "Use a bootstrap splitter, or method='auto' for the corrected t interval."
         )
-    return rows.astype(np.intp, copy=False)
+    if kind == Kind.FIXED_TEST and method in CORRECTED:
+        raise ValueError(
+            f"method={method!r} corrects a score taken on the training rows, so it does "
+            "not suit a fixed test set or a time series. Use method='auto'."
+        )
+    return kind

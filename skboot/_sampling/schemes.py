@@ -1,9 +1,9 @@
 """Resampling schemes. A unit is what one draw picks: a row, or a whole group."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from skboot._checks import check_count, warn_if_few
 from skboot._data.arrays import as_codes
 from skboot._sampling.block_length import block_length
 from skboot._sampling.counts import tally, uniform_counts
-from skboot._typing import Array
+from skboot._typing import Array, BlockSize, Rows
 
 BLOCK_KINDS = ("stationary", "circular", "moving")
+Series = Callable[[], Array]  # gives the columns whose dependence sets an automatic block size
 
 
 @dataclass
@@ -161,8 +162,7 @@ class Blocks(Units):
         return tally(self.indices(rng, batch), self.n_rows)
 
 
-def make_blocks(n: int, block_size: Any, series: Any, kind: str = "stationary") -> Blocks:
-    """``series()`` gives the columns whose dependence sets an automatic block size."""
+def make_blocks(n: int, block_size: BlockSize, series: Series, kind: str = "stationary") -> Blocks:
     if isinstance(block_size, str) and block_size == "auto":
         return Blocks(n, size=block_length(series(), kind), kind=kind)
     size = check_count("block_size (if not 'auto')", block_size)
@@ -174,25 +174,37 @@ def make_blocks(n: int, block_size: Any, series: Any, kind: str = "stationary") 
     return Blocks(n, size=size, kind=kind)
 
 
-def make_scheme(n: int, groups: Any, strata: Any, block_size: Any, series: Any) -> Units:
-    """The scheme for the ``groups``, ``strata`` and ``block_size`` of a call without refits."""
-    scheme = Units(n, None if groups is None else as_codes("groups", groups))
+def read_structure(
+    groups: Rows | None, strata: Rows | None, block_size: BlockSize
+) -> tuple[Array | None, Array | None]:
+    """The codes of ``groups`` and ``strata``, in a call without refits."""
+    if block_size is not None and (groups is not None or strata is not None):
+        raise ValueError(
+            f"block_size={block_size!r} cannot be combined with groups or strata. For many "
+            "separate series, pass groups alone; for one long series, block_size alone."
+        )
+    return (
+        None if groups is None else as_codes("groups", groups),
+        None if strata is None else as_codes("strata", strata),
+    )
+
+
+def make_scheme(
+    n: int, groups: Array | None, strata: Array | None, block_size: BlockSize, series: Series
+) -> Units:
+    """``groups`` and ``strata`` hold a code for each row."""
+    scheme = Units(n, groups)
     if scheme.n_units < 2:
         raise ValueError(f"The bootstrap needs at least 2 {scheme.noun}, got {scheme.n_units}.")
     if groups is not None:
         warn_if_few(scheme.n_units, scheme.noun)
     if block_size is not None:
-        if groups is not None or strata is not None:
-            raise ValueError(
-                f"block_size={block_size!r} cannot be combined with groups or strata. For many "
-                "separate series, pass groups alone; for one long series, block_size alone."
-            )
         return make_blocks(n, block_size, series)
     if strata is None:
         return scheme
-    of_row, of_unit = as_codes("strata", strata), np.empty(scheme.n_units, np.intp)
-    of_unit[scheme.per_row(np.arange(scheme.n_units))] = of_row
-    if (scheme.per_row(of_unit) != of_row).any():
+    of_unit = np.empty(scheme.n_units, np.intp)
+    of_unit[scheme.per_row(np.arange(scheme.n_units))] = strata
+    if (scheme.per_row(of_unit) != strata).any():
         raise ValueError(
             "strata vary within a group, but a group is drawn whole. Give all the rows of a "
             "group one stratum, or leave strata out."

@@ -7,7 +7,7 @@ import numpy as np
 from skboot._typing import Seed
 
 # Stream names. Each use of randomness has its own, so that none shifts another.
-SPLITS, HOLDOUT, FOLDS, ESTIMATORS, RESAMPLES, INFERENCE = range(6)
+SPLITS, HOLDOUT, FOLDS, ESTIMATORS, RESAMPLES, INFERENCE, BALANCE, MIXING, PROBES = range(9)
 
 
 def root_seed(random_state: Seed) -> int:

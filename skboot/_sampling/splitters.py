@@ -12,7 +12,7 @@ from skboot._data.arrays import as_array, as_codes, as_numbers, check_lengths, i
 from skboot._sampling import partition
 from skboot._sampling.schemes import BLOCK_KINDS, Blocks, Units, make_blocks
 from skboot._sampling.seeds import HOLDOUT, SPLITS, root_seed, stream
-from skboot._typing import Array, Seed, Split
+from skboot._typing import Array, Seed, TrainTest
 
 
 class BaseBootstrapSplit(BaseCrossValidator):
@@ -35,7 +35,7 @@ class BaseBootstrapSplit(BaseCrossValidator):
         """The number of splits. The arguments are not needed."""
         return check_count("n_splits", self.n_splits, most=MAX_RESAMPLES)
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[TrainTest]:
         """Yield integer arrays ``(train, test)``, the same ones on every call.
 
         Parameters
@@ -58,7 +58,7 @@ class BaseBootstrapSplit(BaseCrossValidator):
             raise ValueError(f"{name} needs at least 2 rows, got {n}.")
         return self._splits(n, X, y, as_codes("groups", groups) if self._takes_groups else None)
 
-    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[Split]:
+    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[TrainTest]:
         raise NotImplementedError
 
 
@@ -106,7 +106,7 @@ class BootstrapSplit(BaseBootstrapSplit):
     def _units(self, n: int, y: Any, groups: Array | None) -> Units:
         return Units(n, groups)
 
-    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[Split]:
+    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[TrainTest]:
         partition.check_size("train_size", self.train_size)
         units = self._units(n, y, groups)
         if units.df < 1:
@@ -129,7 +129,7 @@ class BootstrapSplit(BaseBootstrapSplit):
 
     def _generate(
         self, units: Units, pool: Units, held: Array | None, draws: Array | None
-    ) -> Iterator[Split]:
+    ) -> Iterator[TrainTest]:
         rng = stream(self._seed, SPLITS)
         batch = _batch_size(pool.n_units)
         for start in range(0, self.n_splits, batch):
@@ -324,9 +324,9 @@ class BlockBootstrapSplit(BaseBootstrapSplit):
     def _blocks(self, n: int, X: Any, y: Any) -> Blocks:
         """The scheme for the first ``n`` rows."""
         kind = check_choice("kind", self.kind, BLOCK_KINDS)
-        return make_blocks(n, self.block_size, lambda: _series(X, y, n), kind)
+        return make_blocks(n, self.block_size, lambda: series_of(X, y, n), kind)
 
-    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[Split]:
+    def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[TrainTest]:
         end, start = self._layout(n)
         blocks, rng = self._blocks(end, X, y), stream(self._seed, SPLITS)
         batch, test = _batch_size(end), np.arange(start, n)
@@ -343,7 +343,7 @@ def _batch_size(n: int) -> int:
     return min(max(1, 2**16 // n), 50)
 
 
-def _series(X: Any, y: Any, n: int) -> Array:
+def series_of(X: Any, y: Any, n: int) -> Array:
     if y is None:
         if sparse.issparse(X):
             raise ValueError("block_size='auto' cannot read a sparse X. Pass y or a block_size.")

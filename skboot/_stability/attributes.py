@@ -11,7 +11,7 @@ from sklearn.feature_selection import RFE
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import OneHotEncoder
 
-from skboot._typing import Array
+from skboot._typing import Array, Estimator
 
 
 @dataclass
@@ -27,7 +27,7 @@ class FittedAttributes:
     baselines: list[tuple[Any, list[str]]] = field(default_factory=list)  # of one-hot columns
 
 
-def read_attributes(estimator: Any) -> FittedAttributes:
+def read_attributes(estimator: Estimator) -> FittedAttributes:
     attributes = FittedAttributes()
     last, names = _walk(estimator, None, attributes, "")
     if isinstance(last, RFE):
@@ -50,12 +50,14 @@ def read_attributes(estimator: Any) -> FittedAttributes:
         if values is not None:
             attributes.names = _fitting(names or _input_names(last), values.shape[1])
     if attributes.coef is not None:
-        used = dict(zip(attributes.names, attributes.coef.any(0).tolist(), strict=True))
+        used = dict(
+            zip(attributes.names, map(bool, np.count_nonzero(attributes.coef, axis=0)), strict=True)
+        )
         attributes.selected |= {k: v for k, v in used.items() if k in (attributes.selected or used)}
     return attributes
 
 
-def _outputs(model: Any, classes: list[Any], count: int) -> list[str]:
+def _outputs(model: Estimator, classes: list[Any], count: int) -> list[str]:
     if count == 1:
         return [""]
     if classes and hasattr(model, "dual_coef_"):
@@ -63,7 +65,7 @@ def _outputs(model: Any, classes: list[Any], count: int) -> list[str]:
     return [f"[{each}]" for each in (classes if len(classes) == count else range(count))]
 
 
-def _input_names(step: Any) -> list[str]:
+def _input_names(step: Estimator) -> list[str]:
     return [str(name) for name in getattr(step, "feature_names_in_", [])]
 
 
@@ -71,7 +73,9 @@ def _fitting(names: list[str] | None, count: int) -> list[str]:
     return names if names and len(names) == count else [f"x{i}" for i in range(count)]
 
 
-def _walk(model: Any, names: Any, attributes: FittedAttributes, prefix: str) -> tuple[Any, Any]:
+def _walk(
+    model: Estimator, names: Any, attributes: FittedAttributes, prefix: str
+) -> tuple[Any, Any]:
     """The last step of a model, and the names of its inputs."""
     while True:
         if hasattr(model, "best_params_"):
@@ -93,12 +97,12 @@ def _walk(model: Any, names: Any, attributes: FittedAttributes, prefix: str) -> 
             return model, names
 
 
-def _through(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
+def _through(step: Estimator, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
     last, names = _walk(step, names, attributes, prefix)
     return _transformed(last, names, attributes, prefix)
 
 
-def _transformed(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
+def _transformed(step: Estimator, names: Any, attributes: FittedAttributes, prefix: str) -> Any:
     """The names of a transformer's outputs; notes on the way what selectors drop."""
     if hasattr(step, "n_features_in_"):
         names = _fitting(_input_names(step) or names, step.n_features_in_)
@@ -115,7 +119,7 @@ def _transformed(step: Any, names: Any, attributes: FittedAttributes, prefix: st
     return [str(name) for name in step.get_feature_names_out(names)]
 
 
-def _branches(step: Any, names: Any, attributes: FittedAttributes, prefix: str) -> list[str]:
+def _branches(step: Estimator, names: Any, attributes: FittedAttributes, prefix: str) -> list[str]:
     columnar = isinstance(step, ColumnTransformer)
     style = step.verbose_feature_names_out
     joined = []

@@ -1,114 +1,21 @@
-"""How a model's coefficients, selections and predictions vary over resamples."""
+"""How a model's coefficients, selections and tuned parameters vary over resamples."""
 
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from skboot._data.arrays import take
-from skboot._fitting.job import Job, Task
-from skboot._fitting.study import Study
 from skboot._inference.classical import classical
-from skboot._inference.distributions import UNBOUNDED, Clipped, Wald
-from skboot._inference.estimate import Estimate, defined, spread, undefined
+from skboot._inference.distributions import Clipped, Wald
+from skboot._inference.estimate import Estimate, undefined
 from skboot._results.interval import Interval, Report
-from skboot._stability.attributes import FittedAttributes, read_attributes
-from skboot._typing import Array
-
-
-def response(estimator: Any, X: Any, classes: Array | None) -> Array:
-    """A model's numeric predictions: one column a class, where there are classes."""
-    if classes is None:
-        values = np.asarray(estimator.predict(X), dtype=float)
-        return values[:, 0] if values.shape[1:] == (1,) else values
-    if not hasattr(estimator, "predict_proba"):
-        return (np.asarray(estimator.predict(X)).reshape(-1, 1) == classes).astype(float)
-    own = estimator.predict_proba(X)
-    proba = np.zeros((len(own), len(classes)))
-    proba[:, classes.searchsorted(estimator.classes_)] = own
-    return proba
-
-
-@dataclass
-class Snapshot:
-    """What is kept of one resample's fit."""
-
-    attributes: FittedAttributes
-    variance: float  # of this fit's deviations, relative to a true resample's
-    predictions: Array | None = None
-    estimator: Any = None
-    columns: Array | None = None  # of a precomputed kernel, those that the estimator takes
-
-
-class Inspector:
-    """Takes snapshots in the workers, so that fitted models need not come back."""
-
-    def __init__(self, whole: Any, study: Study, store: bool) -> None:
-        job, self.pool, self.store = study.job, len(study.plan.pool), store
-        self.balance = study.plan.balance
-        self.classes = None if job.target.classes is None else np.asarray(whole.classes_)
-        self.reference: Array | None = None
-        self.column: Array | None = None
-        if self.classes is not None or job.target.kind == "regression":
-            rows = np.arange(job.data.n)
-            values = response(whole, take(job.data.X, rows), self.classes)
-            if self.classes is not None:  # follow the positive class, or the predicted one
-                self.column = values.argmax(1) if len(self.classes) > 2 else np.ones_like(rows)
-            self.reference = self._followed(values)
-
-    def _followed(self, values: Array) -> Array:
-        return values if self.column is None else values[np.arange(len(values)), self.column]
-
-    def __call__(self, estimator: Any, job: Job, task: Task) -> Snapshot:
-        n, drawn = job.data.n, len(task.train)
-        # m distinct rows out of N vary by 1/m - 1/N; m draws with copies vary by 1/m.
-        distinct = np.count_nonzero(np.bincount(task.train))
-        variance = n / drawn - (n / self.pool if distinct == drawn else 0)
-        snapshot = Snapshot(read_attributes(estimator), n / self.pool if self.balance else variance)
-        if self.store:
-            snapshot.estimator = estimator
-            snapshot.columns = task.train if job.models[0].pairwise else None
-        if self.reference is not None:
-            X = job.data.inputs(np.arange(n), task.train, job.models[0].pairwise)
-            with suppress(ValueError):  # then scoring fails too, and that is counted
-                values = self._followed(response(estimator, X, self.classes))
-                snapshot.predictions = (values - self.reference).astype(np.float32)
-        return snapshot
-
-    def summarize(
-        self, snapshots: Sequence[Snapshot], scale: float, level: float
-    ) -> dict[str, Any]:
-        """Each training row's instability, and its prediction between its limits."""
-        found = [each.predictions for each in snapshots if each.predictions is not None]
-        if self.reference is None or not found:
-            return {}
-        deviations = scale * np.array(found)
-        instability = np.abs(deviations).reshape(len(found), len(self.reference), -1).mean((0, 2))
-        limits = self.reference + deviation_limits(deviations, level)
-        if self.classes is not None:
-            limits, instability = limits.clip(0, 1), instability.clip(0, 1)
-        return {
-            "prediction_instability_": instability.astype(float),
-            "training_predictions": (self.reference, *limits),
-        }
-
-
-def stretch(snapshots: Sequence[Snapshot]) -> float:
-    """What brings the fits' deviations to the scale of true resamples of all the rows."""
-    variance = float(np.mean([each.variance for each in snapshots]))
-    return variance**-0.5 if variance > 0 else 1.0
-
-
-def deviation_limits(deviations: Array, level: float) -> Array:
-    """Limits, shape (2, ...), of deviations from a prediction; they always hold 0."""
-    tail = (1 - level) / 2
-    low, high = np.quantile(deviations, [tail, 1 - tail], axis=0, method="weibull")
-    return np.array([np.minimum(low, 0), np.maximum(high, 0)])
+from skboot._scoring.draws import defined, spread
+from skboot._stability.attributes import FittedAttributes
+from skboot._typing import UNBOUNDED, Array, Bounds
 
 
 def _aligned(
@@ -144,7 +51,7 @@ class Stability:
     percentile: bool
     level: float
 
-    def _interval(self, value: float, fitted: Array, bounds: Any) -> Interval:
+    def _interval(self, value: float, fitted: Array, bounds: Bounds) -> Interval:
         draws = value + self.stretch * (fitted - value)
         error, count = spread(draws), len(defined(draws))
         if math.isnan(value + error):
@@ -155,7 +62,7 @@ class Stability:
         return Interval(Estimate(value, error, draws, Clipped(confidence, bounds), "t"), self.level)
 
     def _report(
-        self, keys: list[str], values: Array, fitted: Array, what: str, bounds: Any
+        self, keys: list[str], values: Array, fitted: Array, what: str, bounds: Bounds
     ) -> Report:
         columns = fitted.reshape(len(fitted), -1).T
         rows = zip(keys, values.ravel().tolist(), columns, strict=True)

@@ -1,65 +1,52 @@
 """ROC, precision-recall and calibration curves with their bands, as arrays."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from scipy import sparse, special
 
-from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level
-from skboot._data.arrays import as_array, as_weights, check_lengths
-from skboot._evaluate.automatic import effective_units
-from skboot._evaluate.predictions import Given, find_target, read_cases, row_losses
-from skboot._evaluate.resampler import Resampler
-from skboot._inference import small_sample
+from skboot._api.asking import metrics_for
+from skboot._api.record import Record
+from skboot._checks import check_choice, check_count
+from skboot._data.responses import DECISION
+from skboot._data.target import Task
 from skboot._inference.bands import RocBand, precision_limits
 from skboot._inference.distributions import jeffreys_limit, t_quantile
-from skboot._metrics.kernel import Kernel
+from skboot._inference.holdout import design_effect
 from skboot._metrics.means import Mean
-from skboot._metrics.names import parse
+from skboot._metrics.sample import Sample
 from skboot._sampling.batches import CACHE_CELLS, in_batches
-from skboot._sampling.schemes import make_scheme
-from skboot._sampling.seeds import RESAMPLES, root_seed
-from skboot._typing import Array, Seed
+from skboot._sampling.seeds import RESAMPLES
+from skboot._scoring.draws import spread
+from skboot._scoring.evidence import effective_units
+from skboot._scoring.holdout import row_losses
+from skboot._scoring.resampler import Resampler
+from skboot._scoring.scores import Counts, HoldoutScores, Scale
+from skboot._typing import Array
 
 Curve = tuple[Array, Array, Array, Array]  # x, y, low, high
 _POINTS = 400  # thresholds for each class; more would not show
 
 
-@dataclass
 class Curves:
-    """A checked binary test set, and how to resample it."""
+    """The curves of one model on a binary test set."""
 
-    y_true: Any
-    y_score: Any
-    metric: str  # whose needs the scores must meet
-    band: str = "pointwise"
-    pos_label: Any = None
-    sample_weight: Any = None
-    groups: Any = None
-    block_size: Any = None
-    n_resamples: int = 2000
-    confidence_level: float = 0.95
-    random_state: Seed = None
-
-    def __post_init__(self) -> None:
-        self.band = check_choice("band", self.band, ("pointwise", "simultaneous"))
-        self.level, self.seed = check_level(self.confidence_level), root_seed(self.random_state)
-        check_count("n_resamples", self.n_resamples, 2, MAX_RESAMPLES)
-        n = check_lengths(y_true=self.y_true, sample_weight=self.sample_weight, groups=self.groups)
-        y, metrics = as_array("y_true", self.y_true), parse("metrics", self.metric)
-        given, weights = Given(None, self.y_score).read(y), as_weights(self.sample_weight)
-        target = find_target(y, [given], metrics, self.pos_label) if n else None
-        if target is None or target.kind != "binary":
+    def __init__(self, record: Record, band: str) -> None:
+        self.band = check_choice("band", band, ("pointwise", "simultaneous"))
+        observed, design = record.observed, record.design
+        if observed.target.task != Task.BINARY:
             raise ValueError(
                 "y_true must hold two classes. Recode it as one class against the rest."
             )
-        cases = read_cases(y, given, target, metrics)
-        self.y, self.score = cases.y, cases.responses[metrics[0].response]
-        self.weights = np.ones(n) if weights is None else weights
-        self.scheme = make_scheme(
-            n, self.groups, None, self.block_size, lambda: row_losses([cases])
+        metrics_for(record, None, False)  # refuses scores that do not suit the curve
+        [fits] = record.models.values()
+        sample = Sample(observed, fits.predictions[0].responses)
+        self.y, self.score = sample.y, sample.responses[DECISION]
+        self.sample_weight, self.weights = observed.weights, observed.row_weights
+        self.level, self.seed, self.n_resamples = (
+            record.confidence_level,
+            design.seed,
+            design.n_resamples,
         )
+        self.scheme = design.scheme(lambda: row_losses(sample))
         self.z = -special.ndtri((1 - self.level) / 2)
 
     def _roc(self) -> tuple[RocBand, Array]:
@@ -83,7 +70,7 @@ class Curves:
             sums = totals.reshape(2, width, -1).transpose(0, 2, 1).cumsum(2)
             return sums / sums[..., -1:]
 
-        def work(rng: np.random.Generator, size: int) -> Array:
+        def work(rng: np.random.Generator, size: int, _: slice) -> Array:
             if plain:
                 totals = rng.multinomial(len(cell), observed / len(cell), size).T
             else:
@@ -96,7 +83,7 @@ class Curves:
         fpr, tpr = rates(observed)[:, 0]
         band = RocBand(fpr, tpr, (n0, n1))
         size = max(CACHE_CELLS // (2 * width if plain else max(len(cell), 2 * width)), 1)
-        offsets = in_batches(work, self.n_resamples, size, (self.seed, RESAMPLES), None, True)
+        offsets = in_batches(work, self.n_resamples, size, (self.seed, RESAMPLES), None)
         inflation = t_quantile(self.z, scheme.df) / self.z / np.sqrt(scheme.shrinkage)
         return band, band.deviates(offsets, self.level, self.band == "simultaneous", inflation)
 
@@ -130,12 +117,14 @@ class Curves:
         share, count = np.average(self.y, weights=weights), int(np.count_nonzero(weights))
         if scheme.is_plain and self.sample_weight is None:
             return share, count
-        resampler = Resampler([Mean(self.y.astype(float))], scheme, weights)
-        draws = resampler.draw(self.n_resamples, self.seed, None)[0]
-        influence = resampler.influence(resampler.kernels[0])
-        sample = small_sample.Sample(share, draws, (0, 1), influence, scheme.df, scheme.shrinkage)
-        worst = count / effective_units(Kernel(), scheme, weights)
-        return share, count / small_sample.design_effect(sample, share * (1 - share) / count, worst)
+        resampler, kernel = Resampler(scheme, weights, self.seed), Mean(self.y.astype(float))
+        draws = resampler.draw([kernel], self.n_resamples, None)[0][0]
+        units, influence = effective_units(scheme, weights), resampler.influence(kernel)
+        scores = HoldoutScores(
+            share, draws, Scale((0, 1)), scheme.df, scheme.shrinkage, units, influence
+        )
+        counts = Counts(True, count, share * (1 - share) / count, lambda _: draws)
+        return share, count / design_effect(scores, counts, spread(draws) ** 2 / scheme.shrinkage)
 
     def calibration(self, n_bins: int, strategy: str) -> Curve:
         edges = np.linspace(0, 1, check_count("n_bins", n_bins, 1, 1000) + 1)

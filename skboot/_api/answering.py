@@ -1,0 +1,180 @@
+"""Score a record's predictions, and infer by the method that its design calls for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skboot._api.record import Record
+from skboot._data.predictions import Probe, Role
+from skboot._inference.contrasts import Inferred
+from skboot._inference.fixed_test import add_training
+from skboot._inference.holdout import infer_test_set
+from skboot._inference.out_of_bag import infer_out_of_bag
+from skboot._inference.split_scores import from_split_scores, percentiles
+from skboot._metrics.metric import Metric
+from skboot._metrics.names import guide_for
+from skboot._results.assemble import Answer, Answers
+from skboot._sampling.design import Design, Kind
+from skboot._scoring.corrections import corrected
+from skboot._scoring.cross_validated import cross_validated
+from skboot._scoring.evidence import scale_of, units_behind
+from skboot._scoring.holdout import score_test_set
+from skboot._scoring.scores import HoldoutScores, RefitScores
+from skboot._scoring.splits import ModelOnSplits, stored_scores
+
+GRADIENTS = 2**23  # held at once: with more predictions than this, metrics take turns
+OF_SPLITS = {
+    Kind.OUT_OF_BAG: "Range of out-of-bag scores of models trained on a resample of the rows.",
+    Kind.UNKNOWN: "Range of the scores of single splits, each model trained on its split.",
+    Kind.FIXED_TEST: "Range of scores on one fixed test set as the training rows are resampled; "
+    "the test set's own sampling error is not included.",
+    Kind.FOLDS: "Expected score of a model trained on as many rows as one split has.",
+}
+
+ByModel = Sequence[Sequence[Metric]]
+
+
+def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
+    design = record.design
+    models = [ModelOnSplits(record.observed, fits, design) for fits in record.models.values()]
+    if design.kind == Kind.TEST_SET:
+        found, resampled = _on_test_set(models, metrics, n_jobs)
+        description = (
+            "Performance of the trained model on new data like this test set "
+            f"({design.n_resamples:,} resamples of {resampled})."
+        )
+    elif design.kind == Kind.FOLDS or design.method == "percentile":
+        found, description = list(_from_split_scores(models, metrics)), OF_SPLITS[design.kind]
+    elif design.kind == Kind.FIXED_TEST:
+        found = list(_on_fixed_test_set(models, metrics, n_jobs))
+        description = (
+            "Score on new data like the test set, allowing for the sampling of both the training "
+            f"and the test rows ({record.n_fits:,} fits)."
+        )
+    else:
+        found = list(_out_of_bag(models, metrics))
+        trained = (
+            design.units.description if record.positions is None else f"{design.n_train:,} rows"
+        )
+        description = (
+            f"Score on new data of the model trained on all {trained} ({record.n_fits:,} fits)."
+        )
+    each = [
+        Answer(same[0], inferred, [m.n_failed(own) for m, own in zip(models, same, strict=True)])
+        for inferred, same in zip(found, zip(*metrics, strict=True), strict=True)
+    ]
+    return Answers(
+        each, description, [_notes(record, *pair) for pair in zip(models, metrics, strict=True)]
+    )
+
+
+def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> list[str]:
+    design, notes = record.design, [record.observed.target.note]
+    if record.positions is not None:
+        notes.append(f"Scored on a subset of {design.units.description}.")
+    if design.cross_validated and (names := {m.stored[0]: 0 for m in metrics if m.stored}):
+        notes.append(
+            f"For {', '.join(map(repr, names))}, predictions cannot be pooled over folds, so the "
+            "estimate is a mean of the fits' scores."
+        )
+    if model.fits.distinct and not design.cross_validated and design.kind != Kind.FOLDS:
+        notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
+    return notes
+
+
+def _on_test_set(
+    models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
+) -> tuple[list[Inferred], str]:
+    """Also says what was resampled."""
+    finals = [model.fits.of(Role.FINAL)[0] for model in models]
+    design = models[0].design
+    if len(finals[0].rows) < design.n_rows:
+        design = design.take(finals[0].rows)
+    samples = [model.sample(final) for model, final in zip(models, finals, strict=True)]
+    with_kernels = [[metric for metric in own if not metric.stored] for own in metrics]
+    own, shared, scheme = score_test_set(samples, with_kernels, design, n_jobs)
+    scored = zip(zip(*own, strict=True), zip(*shared, strict=True), strict=True)
+    found = []
+    for metric in metrics[0]:
+        if metric.stored:
+            scale, units = scale_of(metric), units_behind(None, samples[0], scheme)
+            stored = [
+                HoldoutScores(
+                    stored_scores(metric, final)[0],
+                    stored_scores(metric, final, Probe.RESAMPLED),
+                    scale,
+                    scheme.df,
+                    scheme.shrinkage,
+                    units,
+                )
+                for final in finals
+            ]
+        alone, together = (stored, stored) if metric.stored else next(scored)
+        found.append(infer_test_set(alone, together, design.method, design.seed))
+    return found, scheme.description
+
+
+def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarray:
+    """Of shape (metrics, models, splits)."""
+    pairs = zip(models, metrics, strict=True)
+    return np.stack([model.scores(own, model.resamples) for model, own in pairs], axis=1)
+
+
+def _from_split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> Iterator[Inferred]:
+    design, fits = models[0].design, models[0].resamples
+    # A subset's share of each test set is no guide to how far the training sets overlap.
+    ratio = (
+        sum(len(fit.rows) for fit in fits)
+        / sum(fit.n_train for fit in fits)
+        * design.n_train
+        / design.n_rows
+    )
+    for metric, scores in zip(metrics[0], _split_scores(models, metrics), strict=True):
+        if design.kind == Kind.FOLDS:
+            yield from_split_scores(scores, metric.bounds, design.kind, ratio, design.seed)
+        else:
+            yield percentiles(scores, metric.bounds, design.seed)
+
+
+def _on_fixed_test_set(
+    models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
+) -> Iterator[Inferred]:
+    tested, _ = _on_test_set(models, metrics, n_jobs)
+    stretch = [_stretch(model, models[0].design) for model in models]
+    for metric, inferred, scores in zip(
+        metrics[0], tested, _split_scores(models, metrics), strict=True
+    ):
+        yield add_training(inferred, scores, stretch, metric.bounds)
+
+
+def _stretch(model: ModelOnSplits, design: Design) -> float:
+    """Fits on distinct rows vary less than fits on true resamples."""
+    share = np.mean([fit.n_train for fit in model.resamples]) / design.n_train
+    return math.sqrt(share / (1 - share)) if model.fits.distinct and share < 1 else 1.0
+
+
+def _out_of_bag(models: Sequence[ModelOnSplits], metrics: ByModel) -> Iterator[Inferred]:
+    design = models[0].design
+    score = cross_validated if design.cross_validated else corrected
+    guides: dict[tuple[int, str], RefitScores] = {}
+
+    def guided(i: int, metric: Metric, scores: RefitScores) -> RefitScores:
+        model = models[i]
+        guide = guide_for(metric, model.observed.target, model.fits.methods)
+        if scores.out_of_bag or guide is None:
+            return scores
+        if (i, guide.name) not in guides:
+            guides[i, guide.name] = score(model, [guide])[0]
+        return replace(scores, guide=guides[i, guide.name])
+
+    size = sum(len(each.rows) for model in models for each in model.fits.predictions)
+    step = max(GRADIENTS // size, 1)
+    for start in range(0, len(metrics[0]), step):
+        turn = [own[start : start + step] for own in metrics]
+        by_model = [score(model, own) for model, own in zip(models, turn, strict=True)]
+        for m in range(len(turn[0])):
+            same = [guided(i, turn[i][m], own[m]) for i, own in enumerate(by_model)]
+            yield infer_out_of_bag(same, design.method, design.seed)
+        del by_model, same  # before the next turn's gradients are made

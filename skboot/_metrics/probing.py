@@ -1,0 +1,183 @@
+"""Establish what a user's callable needs and does, by calling it."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from skboot._data.arrays import as_codes
+from skboot._data.predictions import Observations
+from skboot._data.responses import METHODS, PREDICT, PROBA, SCORE
+from skboot._metrics.function import (
+    WEIGHTS,
+    Adapter,
+    Called,
+    Function,
+    parameters_of,
+    requests_of,
+)
+from skboot._metrics.metric import HIGHER, LOWER, Metric
+from skboot._metrics.positive import with_positive
+from skboot._metrics.replay import ReadsModel
+from skboot._metrics.restating import restated
+from skboot._metrics.sample import Sample
+from skboot._metrics.trial import perfect_responses, trial_sample
+from skboot._sampling.schemes import Units
+from skboot._threads import undefined_metrics
+
+SHUFFLES = 5
+# The documented words for a function's second parameter, the most telling first.
+_WORDS = {
+    "prob": (PROBA,),
+    "score": SCORE,
+    "decision": SCORE,
+    "pred": (PREDICT,),
+    "label": (PREDICT,),
+}
+
+
+def connect(metric: Metric, observed: Observations) -> Adapter:
+    """Its adapter, with the weights and the columns that the callable takes."""
+    assert metric.adapter
+    function = metric.adapter.function
+    parameters, requests = parameters_of(function), requests_of(function)
+    columns = {name: name for name in observed.columns if name in {*parameters, *requests}}
+    for name, request in requests.items():
+        if request is False:
+            columns.pop(name, None)
+        elif request in observed.columns:
+            columns[name] = request
+    weighted = observed.weights is not None and requests.get(WEIGHTS) in (None, True)
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+    if weighted and not (WEIGHTS in parameters or takes_any):
+        raise ValueError(
+            f"sample_weight was given, but {metric.name!r} cannot take it. Give it a "
+            "sample_weight parameter."
+        )
+    return replace(metric.adapter, columns=columns, weighted=weighted)
+
+
+def reads_model(metric: Metric, observed: Observations) -> bool:
+    """Whether a scorer needs more than predictions, and so must be called at the fit."""
+    adapter = connect(metric, observed)
+    if not adapter.is_scorer or metric.base:
+        return False
+    if observed.y is None:
+        return True
+    trial = replace(trial_sample(observed, METHODS), method=PREDICT)
+    try:
+        with undefined_metrics("ignore"):
+            values = with_positive(metric.name, adapter, trial)(trial)
+    except (Exception, ReadsModel):  # if the fault is its own, that shows at the fit
+        return True
+    return not np.isfinite(list(values.values())).any()
+
+
+def bind(metric: Metric, sample: Sample, *, restate: bool, resampled: bool) -> list[Metric]:
+    """A metric with a kernel for each element of a callable's output.
+
+    ``resampled`` says that the rows will be drawn out of their order.
+    """
+    adapter = connect(metric, sample.observed)
+    trial = trial_sample(sample.observed, sample.responses)
+    with undefined_metrics("ignore"):
+        try:
+            response = metric.response or _response(metric.name, adapter, sample, trial)
+            reading = sample.reading(response)
+            if reading is None:
+                return [replace(metric, response=response)]
+            trial = trial.reading(response) or reading
+            adapter = with_positive(metric.name, adapter, trial)
+            adapter = replace(adapter, elements=tuple(adapter(reading)))
+        except ReadsModel as read:
+            raise ValueError(
+                f"{metric.name!r} reads the model or X ({read}), which an evaluation does not "
+                "keep. Name it in scoring= at the fit, or pass its columns as metadata."
+            ) from None
+        _check_rows(metric.name, adapter, reading, resampled)
+        adapter = replace(adapter, sums=_sums(adapter, trial))
+        of_classes = metric.of_classes or sample.target.classes is not None
+        metric = replace(metric, response=response, adapter=adapter, of_classes=of_classes)
+        entries = [
+            replace(
+                metric,
+                name=metric.entry_name(key),
+                kernel=partial(Called, adapter=adapter, index=i),
+            )
+            for i, key in enumerate(adapter.elements)
+        ]
+        return [restated(entries[0], reading, trial)] if restate and len(entries) == 1 else entries
+
+
+def _response(name: str, adapter: Adapter, sample: Sample, trial: Sample) -> tuple[str, ...]:
+    available = tuple(sample.responses)
+    if adapter.is_scorer:
+        replay = adapter.replay(trial)
+        with suppress(Exception):  # the real call will say what is wrong
+            adapter(trial, replay)
+        return tuple(replay._used) or available
+    if PREDICT not in available or len(available) == 1:
+        return (PREDICT, *SCORE)
+    second = [*parameters_of(adapter.function), "", ""][1].lower()
+    for word, response in _WORDS.items():
+        if word in second:
+            return response
+    raise ValueError(
+        f"{name!r} could be meant for predicted labels or for scores. Say which, as in "
+        "make_metric(function, response='predict') or response='predict_proba'."
+    )
+
+
+def _check_rows(name: str, adapter: Adapter, sample: Sample, resampled: bool) -> None:
+    """Refuse a callable whose value depends on where a row stands."""
+    n, function, rng = sample.observed.n, Function(adapter, sample), np.random.default_rng(0)
+    value, *resized = function.on_rows(np.arange(size) % n for size in (n, n + 1, n + 2)).T
+    if np.isfinite(value).any() and np.isnan(resized).all():
+        raise ValueError(
+            f"{name!r} fails on any other number of rows than {n}, so it seems to use a column "
+            "that is not resampled. Give it a parameter for that column, and pass the column as "
+            "metadata={'name': column}."
+        )
+    if not resampled:
+        return
+    units = Units(n, None if sample.groups is None else as_codes("groups", sample.groups))
+    moved = function.on_rows(units.rows(rng.permutation(units.n_units)) for _ in range(SHUFFLES))
+    if np.allclose(moved.T, value, rtol=1e-9, atol=0, equal_nan=True):
+        return
+    # Broken ties move a value a little, and a real dependence as much as resampling does.
+    drawn = function.on_rows(map(units.rows, units.indices(rng, 2 * SHUFFLES)))
+    if (np.abs(moved.T - value).mean(0) > drawn.std(1) / 2).any():
+        raise ValueError(
+            f"{name!r} changes when the rows are reordered. If it uses a column from outside, "
+            "give it a parameter for that and pass metadata={'name': column}. If it needs the "
+            "order of a series, resample in blocks."
+        )
+
+
+def _sums(adapter: Adapter, trial: Sample) -> tuple[str, ...]:
+    once, twice = Function(adapter, trial)(np.ones((2, trial.observed.n)) * [[1], [2]]).T
+    doubled = np.isclose(twice, 2 * once, rtol=1e-6, atol=0) & (once != 0)
+    return tuple(key for key, grows in zip(adapter.elements, doubled, strict=True) if grows)
+
+
+def direction(metric: Metric, sample: Sample) -> float | None:
+    """Which way is better, if perfect predictions beat both shuffled ones and the model's."""
+    assert metric.kernel
+    perfect, rng = perfect_responses(sample.observed), np.random.default_rng(0)
+    n = sample.observed.n
+
+    def value(responses: dict[str, np.ndarray]) -> float:
+        kernel = metric.kernel_on(sample.with_responses(responses))
+        return math.nan if kernel is None else float(kernel(np.ones((1, n)))[0])
+
+    best, own = value(perfect), value(dict(sample.responses))
+    orders = (rng.permutation(n) for _ in range(SHUFFLES))
+    shuffled = np.array([value({m: v[order] for m, v in perfect.items()}) for order in orders])
+    rounding = 1e-6 * np.abs(shuffled - best).max() + 1e-9 * abs(best)
+    for sign, ideal in (1, HIGHER), (-1, LOWER):
+        lead = sign * (best - shuffled)
+        if lead.min() > max(lead.std(), rounding) and sign * (best - own) >= -rounding:
+            return ideal
+    return None

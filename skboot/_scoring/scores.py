@@ -1,0 +1,70 @@
+"""What scoring hands to inference: one metric of one model, as plain numbers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from skboot._typing import Array, Bounds
+
+# For one resample: its out-of-bag units in order, and their influence (None if undefined).
+Influence = tuple[Array, Array | None]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """All that inference knows of a metric."""
+
+    bounds: Bounds
+    is_loss: bool = False
+    of_classes: bool = False
+    pseudo_loss: float = 1.0
+
+    @property
+    def span(self) -> float:
+        return self.bounds[1] - self.bounds[0]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A score of a confusion table."""
+
+    is_share: bool
+    rows: float  # that bear on it
+    variance: float  # that independent rows would give it
+    # Its draws under a Dirichlet posterior, after the counts are divided by a design effect.
+    posterior: Callable[[float], Array]
+
+
+@dataclass(frozen=True)
+class HoldoutScores:
+    """On resamples of a test set."""
+
+    value: float
+    draws: Array
+    scale: Scale
+    df: float
+    shrinkage: float  # the share of the true variance that resampling shows
+    units: float  # that bear on a perfect score
+    influence: Array | None = None  # of each unit, centred, from the gradient
+    jackknife: Array | None = None  # the same, by deleting units
+    pivots: Array | None = None  # studentized errors of the resamples
+    counts: Counts | None = None
+
+
+@dataclass(frozen=True)
+class RefitScores:
+    """A centre from refits, and what its variance is read from."""
+
+    value: float
+    draws: Array  # a score for each resample
+    scale: Scale
+    n_units: int
+    units: float  # that bear on a perfect score
+    tested: float  # the share of the units that a resample tests on
+    details: dict[str, float] = field(default_factory=dict)
+    out_of_bag: Sequence[Influence] | None = None
+    # Row r holds terms whose squares add up to the variance of repeat r's score: the units'
+    # influence, or without a gradient, the deviations of resamples that all repeats share.
+    repeats: Array | None = None
+    guide: "RefitScores | None" = None  # a built-in metric, for what only a gradient can show
+    reported: Array | None = None  # the distribution to show, if not ``draws``
+    overfit: float = 0.0  # how much more optimistic than .632+ it is, for a model that memorises
