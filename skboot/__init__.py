@@ -2,11 +2,13 @@
 
 from skboot._api.estimator import BootstrapEstimator
 from skboot._api.evaluation import Evaluation
+from skboot._api.make_metric import make_metric
 from skboot._api.predictions import bootstrap_predictions, compare_predictions
 from skboot._api.scorer import BootstrapScorer
 from skboot._api.statistic import bootstrap_statistic
 from skboot._api.validate import bootstrap_validate, compare_estimators
 from skboot._checks import BootstrapWarning
+from skboot._metrics.metric import Metric
 from skboot._plot.curves import CalibrationBandDisplay, PrecisionRecallBandDisplay, RocBandDisplay
 from skboot._plot.forest import ForestDisplay
 from skboot._plot.instability import InstabilityDisplay
@@ -38,6 +40,7 @@ __all__ = [
     "GroupBootstrapSplit",
     "InstabilityDisplay",
     "Interval",
+    "Metric",
     "PrecisionRecallBandDisplay",
     "Ranking",
     "Report",
@@ -49,4 +52,5 @@ __all__ = [
     "bootstrap_validate",
     "compare_estimators",
     "compare_predictions",
+    "make_metric",
 ]

@@ -132,7 +132,7 @@ def by_formula(repeats, resamples):
     T, W, G, L = out_of_bag_parts(resamples, n)
     g = min(max(G / T, 0), 1)
     r = min(U / W, 1)
-    terms = {"pooled": C, "cross": g * S, "repeat": U / count, "luck": r**2 * L}
+    terms = {"pooled": C, "cross": g * C, "repeat": 0.75 * U / count, "luck": r**2 * L}
     # A chi-square has 2 mean² / variance degrees of freedom, and C is a sum of n squares.
     df = min(2 * C**2 / (n * np.var(squares)), n - 1)
     return np.mean([score(losses) for losses in repeats]), terms, df

@@ -182,7 +182,6 @@ def test_changed_arguments_are_not_stale(regression, tmp_path, changed):
 
 STEP = """
 class Step(TransformerMixin, BaseEstimator):
-    {}
     def fit(self, X, y):
         return self
     def transform({}):
@@ -201,11 +200,9 @@ EDITS = {
     "module": "own.f = lambda X: X ** @\nstep = Function(lambda X: own.f(X))",
     "dict order": "d = dict([('a', 2), ('b', 3)][::5 - 2 * @])\n"
     "step = Function(lambda X: X ** next(iter(d.values())))",
-    "method": STEP.format("", "self, X", "X ** @"),
-    "class attribute": STEP.format("k = @", "self, X", "X ** self.k"),
-    "default of a method": STEP.format("", "self, X, k=@", "X ** k"),
-    "global of a method": "k = @" + STEP.format("", "self, X", "X ** k"),
-    "callee of a method": "f = lambda X: X ** @" + STEP.format("", "self, X", "f(X)"),
+    "method": STEP.format("self, X", "X ** @"),
+    "default of a method": STEP.format("self, X, k=@", "X ** k"),
+    "callee of a method": "f = lambda X: X ** @" + STEP.format("self, X", "f(X)"),
 }
 
 

@@ -14,7 +14,7 @@ import pytest
 import skboot
 
 ROOT = Path(__file__).parents[1]
-BASICS = ["_typing", "_checks", "_threads", "_progress"]
+BASICS = ["_typing", "_checks", "_threads", "_callers", "_progress"]
 STAGES = [*BASICS, "_data", "_sampling", "_fitting", "_metrics", "_scoring", "_inference"]
 STAGES += ["_results", "_stability", "_api", "_plot"]
 # Predictions are the boundary between fitting and scoring.

@@ -8,8 +8,10 @@ import numpy as np
 
 from skboot._api.record import Record
 from skboot._data.predictions import Probe, Role
+from skboot._data.responses import PREDICT
+from skboot._data.target import Task
 from skboot._inference.contrasts import Inferred
-from skboot._inference.fixed_test import add_training
+from skboot._inference.fixed_test import add_seeds, add_training
 from skboot._inference.holdout import infer_test_set
 from skboot._inference.out_of_bag import infer_out_of_bag
 from skboot._inference.split_scores import from_split_scores, percentiles
@@ -22,9 +24,11 @@ from skboot._scoring.cross_validated import cross_validated
 from skboot._scoring.evidence import scale_of, units_behind
 from skboot._scoring.holdout import score_test_set
 from skboot._scoring.scores import HoldoutScores, RefitScores
+from skboot._scoring.seeds import between_runs
 from skboot._scoring.splits import ModelOnSplits, stored_scores
 
 GRADIENTS = 2**23  # held at once: with more predictions than this, metrics take turns
+NAMED = 5  # metrics in a note
 OF_SPLITS = {
     Kind.OUT_OF_BAG: "Range of out-of-bag scores of models trained on a resample of the rows.",
     Kind.UNKNOWN: "Range of the scores of single splits, each model trained on its split.",
@@ -72,6 +76,7 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
 
 def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> list[str]:
     design, notes = record.design, [record.observed.target.note]
+    notes += _responses_used(record, model, metrics)
     if record.positions is not None:
         notes.append(f"Scored on a subset of {design.units.description}.")
     if design.cross_validated and (names := {m.stored[0]: 0 for m in metrics if m.stored}):
@@ -82,6 +87,27 @@ def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> l
     if model.fits.distinct and not design.cross_validated and design.kind != Kind.FOLDS:
         notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
     return notes
+
+
+def _responses_used(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> list[str]:
+    """For the metrics that could have taken another: callables, and those with a threshold."""
+    target, names = record.observed.target, dict[str, list[str]]()
+    for metric in metrics:
+        if (
+            len(model.fits.methods) > 1
+            and metric.kernel
+            and (metric.adapter or "threshold" in metric.options)
+        ):
+            response = metric.response[0]
+            if record.design.kind == Kind.TEST_SET:
+                response = "y_pred" if response == PREDICT else "y_score"
+            elif target.task == Task.BINARY and response != PREDICT and not target.positive_known:
+                response += f" of {target.labels[1].item()!r}"
+            names.setdefault(response, []).append(repr(metric.name))
+    return [
+        f"From {response}: {', '.join(own[:NAMED])}{' and more' if len(own) > NAMED else ''}."
+        for response, own in names.items()
+    ]
 
 
 def _on_test_set(
@@ -113,6 +139,13 @@ def _on_test_set(
             ]
         alone, together = (stored, stored) if metric.stored else next(scored)
         found.append(infer_test_set(alone, together, design.method, design.seed))
+    if samples[0].target.task == Task.SCORES and any(
+        s.responses[PREDICT].shape[1] > 1 for s in samples
+    ):
+        errors, df = np.array([between_runs(sample, design.units) for sample in samples]).T
+        found = [
+            add_seeds(each, errors, df, m.bounds) for each, m in zip(found, metrics[0], strict=True)
+        ]
     return found, scheme.description
 
 
@@ -162,8 +195,8 @@ def _out_of_bag(models: Sequence[ModelOnSplits], metrics: ByModel) -> Iterator[I
 
     def guided(i: int, metric: Metric, scores: RefitScores) -> RefitScores:
         model = models[i]
-        guide = guide_for(metric, model.observed.target, model.fits.methods)
-        if scores.out_of_bag or guide is None:
+        guide = None if scores.out_of_bag else guide_for(metric, model.observed, model.fits.methods)
+        if guide is None:
             return scores
         if (i, guide.name) not in guides:
             guides[i, guide.name] = score(model, [guide])[0]

@@ -7,41 +7,38 @@ import numpy as np
 from skboot._api.record import Record
 from skboot._data.predictions import Fits, Role
 from skboot._data.responses import DECISION, PREDICT, PROBA, first_of
-from skboot._data.target import Task, is_text
+from skboot._data.target import Task
 from skboot._metrics.metric import Metric
 from skboot._metrics.names import check_names, default_metrics, parse, suit
-from skboot._metrics.probing import bind, direction
+from skboot._metrics.probing import bind
 from skboot._metrics.restating import restated_on_splits
 from skboot._metrics.sample import Sample
 from skboot._sampling.design import Kind
 from skboot._scoring.pooling import repeats_of
 from skboot._scoring.splits import ModelOnSplits
-from skboot._typing import UNBOUNDED, Label, Metrics
-
-MOST_CLASSES = 20  # more whole numbers than this, each in few rows, may as well be amounts
+from skboot._typing import Label, Metrics
 
 
-def metrics_for(record: Record, metrics: Metrics | None, compared: bool) -> list[list[Metric]]:
+def metrics_for(record: Record, metrics: Metrics | None) -> list[list[Metric]]:
     """By model: a metric for each entry of the result."""
     if metrics is not None:
         asked = parse("metrics", metrics, record.observed.columns, record.metrics)
     else:
         asked = list(record.metrics) or _defaults(record)
     by_model: list[list[Metric]] = [[] for _ in record.models]
-    for metric in asked:
-        metric = suit(metric, record.observed.target)
-        found = [_entries(record, name, metric, True, compared) for name in record.models]
+    for metric in (entry for each in asked for entry in suit(each, record.observed)):
+        found = [_entries(record, name, metric, restate=True) for name in record.models]
         if len({tuple((m.base, m.factor, m.offset) for m in own) for own in found}) > 1:
-            found = [_entries(record, name, metric, False, compared) for name in record.models]
+            found = [_entries(record, name, metric, restate=False) for name in record.models]
         if len({tuple(m.name for m in own) for own in found}) > 1:
             raise ValueError(
                 f"{metric.name!r} gives other entries for each model. Fix their names."
             )
-        for e in range(len(found[0])):
-            agreed = len({own[e].ideal for own in found}) == 1
-            for kept, own in zip(by_model, found, strict=True):
+        for same in zip(*found, strict=True):
+            agreed = len({entry.ideal for entry in same}) == 1
+            for kept, entry in zip(by_model, same, strict=True):
                 kept.append(
-                    _suited_to_method(record, own[e] if agreed else replace(own[e], ideal=None))
+                    _suited_to_method(record, entry if agreed else replace(entry, ideal=None))
                 )
     check_names("metrics", by_model[0])
     return by_model
@@ -54,7 +51,7 @@ def _defaults(record: Record) -> list[Metric]:
     methods = set.intersection(*(set(fits.methods) for fits in record.models.values()))
     if not refits and methods == {PREDICT} and target.classes is not None:
         count, n = len(target.classes), record.observed.n
-        if not is_text(target.classes) and count > max(MOST_CLASSES, n / 3):
+        if not target.is_categorical and count > n / 3:
             raise ValueError(
                 f"y_true and y_pred have {count} different whole numbers in {n} rows, which could "
                 "be classes or amounts. Say which through metrics, such as 'accuracy' or 'rmse'."
@@ -71,7 +68,7 @@ def _defaults(record: Record) -> list[Metric]:
 def _suited_to_method(record: Record, metric: Metric) -> Metric:
     if record.design.method != "logit" or np.isfinite(metric.bounds).all():
         return metric
-    if metric.bounds == UNBOUNDED and metric.adapter:
+    if metric.adapter and not metric.base:
         return replace(metric, bounds=(0, 1))
     raise ValueError(
         f"method='logit' needs a metric with two bounds, which {metric.name!r} lacks. "
@@ -79,28 +76,28 @@ def _suited_to_method(record: Record, metric: Metric) -> Metric:
     )
 
 
-def _entries(
-    record: Record, name: Label, metric: Metric, restate: bool, compared: bool
-) -> list[Metric]:
+def _entries(record: Record, name: Label, metric: Metric, restate: bool) -> list[Metric]:
     fits, design = record.models[name], record.design
     model = ModelOnSplits(record.observed, fits, design)
     if metric.stored:
         return _stored_entries(model, metric, restate)
     entries = [metric]
     if not metric.kernel:
+        if record.observed.y is None:
+            raise ValueError(
+                f"{metric.name!r} needs true values, and there are none. Leave metrics out."
+            )
         sample = _largest_sample(model)
         resampled = design.kind != Kind.FOLDS and design.block_size is None
         resampled &= design.kind == Kind.TEST_SET or design.method != "percentile"
         entries = bind(metric, sample, restate=restate, resampled=resampled)
-        if compared:
-            entries = [
-                replace(m, ideal=direction(m, sample)) if m.ideal is None and m.kernel else m
-                for m in entries
-            ]
     method = first_of(entries[0].response, fits.methods)
     if method is None:
         raise _lacking(record, name, fits, entries[0])
-    return [replace(entry, response=(method,)) for entry in entries]
+    return [
+        entry if entry.response == (method,) else replace(entry, response=(method,))
+        for entry in entries
+    ]
 
 
 def _largest_sample(model: ModelOnSplits) -> Sample:
@@ -120,7 +117,7 @@ def _stored_entries(model: ModelOnSplits, metric: Metric, restate: bool) -> list
             f"{metric.name!r} reads the model or X, so it was scored at the fit, on all the rows. "
             "Name other metrics for a subset, or pass its columns as metadata."
         )
-    metric = replace(metric, of_classes=model.observed.target.classes is not None)
+    metric = replace(metric, of_classes=model.observed.target.is_categorical)
     entries = [replace(metric, name=metric.entry_name(key), stored=(name, key)) for key in elements]
     if restate and len(entries) == 1 and model.observed.y is not None:
         fitted = [each for each in predictions if each.scores and each.responses]
@@ -145,7 +142,7 @@ def _lacking(record: Record, name: Label, fits: Fits, metric: Metric) -> ValueEr
             "Pass predict_proba(X)."
         )
     argument, what = (
-        ("y_pred", "predictions") if PREDICT in metric.response else ("y_score", "scores")
+        ("y_pred", "predictions") if metric.response[0] == PREDICT else ("y_score", "scores")
     )
     return ValueError(
         f"{metric.name!r} needs {argument}{suffix}, got None. Pass the model's {what}."

@@ -36,7 +36,7 @@ class Curves:
             raise ValueError(
                 "y_true must hold two classes. Recode it as one class against the rest."
             )
-        metrics_for(record, None, False)  # refuses scores that do not suit the curve
+        metrics_for(record, None)  # refuses scores that do not suit the curve
         [fits] = record.models.values()
         sample = Sample(observed, fits.predictions[0].responses)
         self.y, self.score = sample.y, sample.responses[DECISION]
@@ -123,7 +123,7 @@ class Curves:
         scores = HoldoutScores(
             share, draws, Scale((0, 1)), scheme.df, scheme.shrinkage, units, influence
         )
-        counts = Counts(True, count, share * (1 - share) / count, lambda _: draws)
+        counts = Counts(share, True, count, share * (1 - share) / count, lambda _: draws)
         return share, count / design_effect(scores, counts, spread(draws) ** 2 / scheme.shrinkage)
 
     def calibration(self, n_bins: int, strategy: str) -> Curve:

@@ -12,7 +12,7 @@ from skboot._api.answering import answer
 from skboot._api.asking import metrics_for
 from skboot._api.frame import frame_of
 from skboot._api.from_estimator import RefitOptions, Refits
-from skboot._api.from_predictions import ONLY_MODEL, by_model, record_predictions
+from skboot._api.from_predictions import ONLY_MODEL, by_model, record_predictions, record_scores
 from skboot._api.record import Record
 from skboot._checks import check_level, check_models, public, warn_if_few
 from skboot._data.arrays import as_array, as_columns, n_rows
@@ -43,8 +43,8 @@ class Evaluation:
     """The true values and every prediction that was made, for one model or several.
 
     It holds neither X nor a fitted model, and no question needs another fit. Build it with
-    :meth:`from_estimator`, :meth:`from_predictions` or :meth:`load`, or take a result's
-    ``evaluation``. ``evaluation[name]`` picks one model, and iterating gives the names.
+    :meth:`from_estimator`, :meth:`from_predictions`, :meth:`from_scores` or :meth:`load`, or take
+    a result's ``evaluation``. ``evaluation[name]`` picks one model; iterating gives the names.
 
     Attributes
     ----------
@@ -197,6 +197,61 @@ class Evaluation:
         )
         return cls(record, n_jobs)
 
+    @classmethod
+    @public
+    def from_scores(
+        cls,
+        scores: Rows | Mapping[Any, Rows],
+        *,
+        greater_is_better: bool,
+        groups: Rows | None = None,
+        strata: Rows | None = None,
+        block_size: BlockSize = None,
+        sample_weight: Rows | None = None,
+        n_resamples: int = 2000,
+        confidence_level: float = 0.95,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> "Evaluation":
+        """Keep one score for each example, such as a benchmark's pass or fail.
+
+        Questions report their mean, under the name "score".
+
+        Parameters
+        ----------
+        scores : array-like of shape (n_samples,) or (n_samples, n_seeds), or a mapping to those
+            With a column for each training run, intervals allow for the variance between runs.
+            The runs of two models are not paired.
+        greater_is_better : bool
+        groups, strata, block_size, sample_weight, n_resamples, confidence_level
+            As in :func:`bootstrap_predictions`.
+        n_jobs, random_state
+            As in :func:`bootstrap_predictions`.
+
+        Returns
+        -------
+        Evaluation
+
+        Examples
+        --------
+        >>> passed = [True] * 40
+        >>> score = Evaluation.from_scores(passed, greater_is_better=True).report()["score"]
+        >>> score.estimate, round(score.low, 2)
+        (1.0, 0.91)
+        """
+        record = record_scores(
+            by_model(scores, None),
+            greater_is_better=greater_is_better,
+            sample_weight=sample_weight,
+            groups=groups,
+            strata=strata,
+            block_size=block_size,
+            n_resamples=n_resamples,
+            confidence_level=confidence_level,
+            random_state=random_state,
+        )
+        return cls(record, n_jobs)
+
     @property
     def n_fits(self) -> int:
         return self._record.n_fits
@@ -220,16 +275,14 @@ class Evaluation:
     def _with(self, record: Record) -> "Evaluation":
         return type(self)(record, self._n_jobs, self._verbose)
 
-    def _answers(
-        self, metrics: Metrics | None, metadata: Columns | None, compared: bool
-    ) -> Answers:
+    def _answers(self, metrics: Metrics | None, metadata: Columns | None) -> Answers:
         record, observed = self._record, self._record.observed
         columns = {**observed.columns, **as_columns(metadata, observed.n)}
         record = replace(record, observed=replace(observed, columns=columns))
         if record.positions is not None:
             warn_if_few(record.design.units.n_units, record.design.units.noun)
         with verbosity(self._verbose):
-            return answer(record, metrics_for(record, metrics, compared), self._n_jobs)
+            return answer(record, metrics_for(record, metrics), self._n_jobs)
 
     def _level(self, level: float | None) -> float:
         return self._record.confidence_level if level is None else check_level(level)
@@ -264,7 +317,7 @@ class Evaluation:
                 f"evaluation[{next(iter(self))!r}].report()."
             )
         level = self._level(confidence_level)
-        return replace(self._answers(metrics, metadata, False).report(level), evaluation=self)
+        return replace(self._answers(metrics, metadata).report(level), evaluation=self)
 
     @public
     def compare(
@@ -291,7 +344,7 @@ class Evaluation:
                 "at least two models."
             )
         level = self._level(confidence_level)
-        found = self._answers(metrics, metadata, True).comparison(list(self), level)
+        found = self._answers(metrics, metadata).comparison(list(self), level)
         reports = {name: replace(report, evaluation=self[name]) for name, report in found.items()}
         return replace(found, _reports=reports, evaluation=self)
 

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from skboot._api.record import Record
 from skboot._data.predictions import Observations, Predictions
-from skboot._data.responses import DECISION, PREDICT, PROBA
+from skboot._data.responses import CURVES, DECISION, PREDICT, PROBA
 from skboot._typing import Array
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NAMES = {PREDICT: "y_pred", PROBA: "y_proba", DECISION: "y_score"}
+_NAMES = {PREDICT: "y_pred", PROBA: "y_proba", DECISION: "y_score", CURVES: "survival"}
 
 
 def frame_of(record: Record) -> "pd.DataFrame":
@@ -39,12 +39,15 @@ def _values(observed: Observations, fit: Predictions) -> dict[str, Any]:
         tables[_NAMES[method]] = target.decode(values) if method == PREDICT else values
     if observed.weights is not None:
         tables["sample_weight"] = observed.weights
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, values in tables.items():
-        if values.ndim == 1:
+        if values.dtype.names:
+            columns |= {field: values[field] for field in values.dtype.names}
+        elif values.ndim == 1:
             columns[name] = values
         else:
-            labels = range(values.shape[1]) if target.classes is None else target.classes
+            named = target.classes if target.times is None else target.times
+            labels = range(values.shape[1]) if named is None else named
             columns |= {
                 f"{name}[{label}]": own for label, own in zip(labels, values.T, strict=True)
             }

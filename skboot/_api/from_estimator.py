@@ -18,7 +18,7 @@ from skboot._fitting.job import Job
 from skboot._fitting.loop import run_fits
 from skboot._fitting.model import Model, checked_clone, is_unseeded_splitter, seeded_splitter
 from skboot._fitting.routing import GROUPS, WEIGHTS, route
-from skboot._metrics.function import ModelScorer, requests_of
+from skboot._metrics.function import ModelScorer
 from skboot._metrics.metric import Metric
 from skboot._metrics.names import parse, suit
 from skboot._metrics.probing import connect, reads_model
@@ -88,11 +88,11 @@ class Refits:
             for m in asked
         ]
 
-        fit_params, split_params = route(clones, options.cv, params, requested)
-        for name, own in (options.model_params or {}).items():
-            if name not in estimators:
-                raise ValueError(f"model_params names {name!r}, but the models are {self.names}.")
-            fit_params[self.names.index(name)].values.update(own)
+        entries = (entry for metric in self.metrics for entry in suit(metric, self.observed))
+        self._needs = {entry.name: entry.response for entry in entries if entry.response}
+
+        own_params = _own_params(self.names, options.model_params or {})
+        fit_params, split_params = route(clones, options.cv, params, own_params, requested)
         models = [Model(e, inputs, own) for e, own in zip(clones, fit_params, strict=True)]
         seed, cv = self._seed(inputs)
         budget = Budget(
@@ -135,7 +135,7 @@ class Refits:
             for m in self.metrics
             if m.stored
         }
-        self.job = Job(models, inputs, test, design, resamples.balance, scorers)
+        self.job = Job(models, inputs, test, design, resamples.balance, scorers, target.times)
 
     def _seed(self, inputs: Inputs) -> tuple[int, CV]:
         """The root seed, and ``cv``. With a cache, what is unseeded gets the first run's seed."""
@@ -155,8 +155,7 @@ class Refits:
 
         ``whole`` is the model fitted on all rows, if the caller has that already.
         """
-        needs = {m.name: m.response for m in self.metrics if m.response}
-        collector = Collector(self.job, self.observed.target, needs)
+        collector = Collector(self.job, self.observed.target, self._needs)
         if len(self.plan.resamples.pool) < self.job.inputs.n:
             whole = None
         with verbosity(self.options.verbose):
@@ -193,6 +192,16 @@ def _with_weights_and_groups(options: RefitOptions) -> dict[str, Any]:
                 raise ValueError(f"{name} was given twice, also in params. Pass it once.")
             params[name] = value
     return params
+
+
+def _own_params(names: list[Label], given: Mapping[Label, Any]) -> list[Mapping[str, Any]]:
+    for name, own in given.items():
+        if name not in names or not isinstance(own, Mapping):
+            raise ValueError(
+                f"model_params must map some of the models {names} to dicts of fit parameters, "
+                f"but maps {name!r} to {own!r:.60}."
+            )
+    return [given.get(name, {}) for name in names]
 
 
 def _unwrapped(options: RefitOptions) -> tuple[Metrics | None, Label]:
@@ -247,12 +256,12 @@ def _asked(
     for metric in metrics:
         if test.y is None and metric.base:
             raise ValueError(f"scoring={metric.name!r} needs y, got None. Pass the targets.")
-    return [suit(metric, target) for metric in metrics]
+    return metrics
 
 
 def _requested(metrics: list[Metric]) -> set[str]:
     """The names in ``params`` that scorers have asked for, through metadata routing."""
-    requests = [requests_of(m.adapter.function) for m in metrics if m.adapter]
+    requests = [m.adapter.requests for m in metrics if m.adapter]
     names = {
         name if alias is True else alias
         for each in requests

@@ -1,22 +1,33 @@
 """Build the record of models that are already trained."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from skboot._api.record import Record
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level
-from skboot._data.arrays import as_array, as_columns, as_weights, check_lengths
+from skboot._data.arrays import (
+    as_array,
+    as_columns,
+    as_numbers,
+    as_sequences,
+    as_weights,
+    check_lengths,
+    is_ragged,
+)
 from skboot._data.given import Output, target_of
 from skboot._data.predictions import Fits, Observations, Predictions, Role
-from skboot._data.target import distinct
+from skboot._data.responses import PREDICT
+from skboot._data.target import Target, Task
 from skboot._inference.classical import METHODS
-from skboot._metrics.names import parse
+from skboot._metrics.metric import HIGHER, LOWER
+from skboot._metrics.names import by_name, parse
 from skboot._sampling.design import Design, Kind
 from skboot._sampling.schemes import read_structure
 from skboot._sampling.seeds import root_seed
-from skboot._typing import BlockSize, Columns, Label, Metrics, Rows, Seed
+from skboot._typing import Array, BlockSize, Columns, Label, Metrics, Rows, Seed
 
 ONLY_MODEL = "model"  # the name of a model that was given none
 
@@ -54,33 +65,86 @@ def record_predictions(
     confidence_level: float,
     random_state: Seed,
 ) -> Record:
-    level, method = check_level(confidence_level), check_choice("method", method, METHODS)
-    n_resamples = check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     if y_true is None:
         raise ValueError("Pass y_true, and predictions as y_pred or scores as y_score.")
     n = check_lengths(y_true=y_true, sample_weight=sample_weight, groups=groups, strata=strata)
+    design = _design(n, groups, strata, block_size, n_resamples, method, random_state)
+    ragged = any(
+        map(is_ragged, [y_true, *(pred for pred, _, _ in models.values() if pred is not None)])
+    )
+    y = as_sequences(y_true) if ragged else as_array("y_true", y_true)
+    columns = as_columns(metadata, n)
+    outputs = {name: Output.read(y, *given) for name, given in models.items()}
+    asked = [] if metrics is None else parse("metrics", metrics, columns)
+    # Two labels and fractions are probabilities in the wrong place, unless a metric says otherwise.
+    amounts = not any(m.of_classes for m in asked) and (
+        bool(asked) or ragged or bool(y.dtype.names) or not _at_most_two(y)
+    )
+    free = bool(asked) and all(m.adapter for m in asked)
+    target = target_of(y, list(outputs.values()), pos_label, amounts, free)
+
+    observed = Observations.of(target, n, y, as_weights(sample_weight), columns)
+    fits = {name: _fits(output.responses(target), n) for name, output in outputs.items()}
+    return Record(observed, design, fits, tuple(asked), check_level(confidence_level))
+
+
+def record_scores(
+    models: Mapping[Label, tuple[Rows, Rows | None, str]],
+    *,
+    greater_is_better: bool,
+    sample_weight: Rows | None,
+    groups: Rows | None,
+    strata: Rows | None,
+    block_size: BlockSize,
+    n_resamples: int,
+    confidence_level: float,
+    random_state: Seed,
+) -> Record:
+    if not isinstance(greater_is_better, bool | np.bool_):
+        raise ValueError(f"greater_is_better must be True or False, got {greater_is_better!r}.")
+    named = {f"scores{suffix}": scores for scores, _, suffix in models.values()}
+    n = check_lengths(**named, sample_weight=sample_weight, groups=groups, strata=strata)
+    design = _design(n, groups, strata, block_size, n_resamples, "auto", random_state)
+    tables = [as_numbers(name, scores).astype(float) for name, scores in named.items()]
+    if any(table.ndim > 2 for table in tables):
+        raise ValueError("scores must have the shape (examples,) or (examples, seeds).")
+    passes = all(((table == 0) | (table == 1)).all() for table in tables)
+    metric = by_name("scores", "pass_rate" if passes else "mean_score")
+    metric = replace(metric, name="score", ideal=HIGHER if greater_is_better else LOWER)
+    observed = Observations.of(Target(Task.SCORES), n, None, as_weights(sample_weight), {})
+    fits = {
+        name: _fits({PREDICT: table.reshape(n, -1)}, n)
+        for name, table in zip(models, tables, strict=True)
+    }
+    return Record(observed, design, fits, (metric,), check_level(confidence_level))
+
+
+def _at_most_two(y: Array) -> bool:
+    others = y[y != y.flat[0]]
+    return not (others != others[:1]).any()
+
+
+def _fits(responses: Mapping[str, Array], n: int) -> Fits:
+    return Fits((Predictions(Role.FINAL, 0, np.arange(n, dtype=np.int32), responses),))
+
+
+def _design(
+    n: int,
+    groups: Rows | None,
+    strata: Rows | None,
+    block_size: BlockSize,
+    n_resamples: int,
+    method: str,
+    random_state: Seed,
+) -> Design:
+    method, seed = check_choice("method", method, METHODS), root_seed(random_state)
+    n_resamples = check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     if n < 2:
-        raise ValueError(f"The bootstrap needs at least 2 rows, but y_true has {n}.")
+        raise ValueError(f"The bootstrap needs at least 2 rows, got {n}.")
     if method == "bca" and block_size is not None:
         raise ValueError(
             "method='bca' needs independent units for its jackknife, so it does not suit "
             "block_size. Use method='auto'."
         )
-    y, columns = as_array("y_true", y_true), as_columns(metadata, n)
-    outputs = {name: Output.read(y, *given) for name, given in models.items()}
-    asked = [] if metrics is None else parse("metrics", metrics, columns)
-    # Two labels and fractions are probabilities in the wrong place, unless a metric says otherwise.
-    amounts = not any(m.of_classes for m in asked) and (bool(asked) or len(distinct(y)) > 2)
-    target = target_of(y, list(outputs.values()), pos_label, amounts)
-
-    weights, rows = as_weights(sample_weight), np.arange(n, dtype=np.int32)
-    observed = Observations.of(target, n, y, weights, columns)
-    fits = {
-        name: Fits((Predictions(Role.FINAL, 0, rows, output.responses(target)),))
-        for name, output in outputs.items()
-    }
     structure = read_structure(groups, strata, block_size)
-    design = Design(
-        Kind.TEST_SET, method, root_seed(random_state), n, *structure, block_size, n_resamples
-    )
-    return Record(observed, design, fits, tuple(asked), level)
+    return Design(Kind.TEST_SET, method, seed, n, *structure, block_size, n_resamples)

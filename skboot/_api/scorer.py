@@ -1,6 +1,5 @@
 """A scorer for scikit-learn's own loops, and intervals from the scores that they return."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skboot._api import split_tables
 from skboot._api.answering import OF_SPLITS
 from skboot._checks import check_level, public, warn
 from skboot._inference.contrasts import merit
 from skboot._inference.split_scores import adjusted_means, from_split_scores
 from skboot._metrics.fitted import FittedModel
-from skboot._metrics.function import requests_of
-from skboot._metrics.metric import LOWER, Metric
+from skboot._metrics.metric import Metric
 from skboot._metrics.names import parse
 from skboot._results.assemble import Answer, Answers
 from skboot._sampling.reading import read_sizes
@@ -26,7 +25,9 @@ class BootstrapScorer:
 
     Pass it as ``scoring=``, and the results to :meth:`aggregate`. It keeps no state. A score
     that is undefined on a split is NaN. scikit-learn picks the highest score, so a loss is
-    negative in its results however it was spelled; :meth:`aggregate` restores the spelling.
+    negative in its results however it was spelled. In a search, a metric that is best at some
+    value, such as a calibration slope, shows its distance from there, negated.
+    :meth:`aggregate` restores both.
 
     Parameters
     ----------
@@ -55,6 +56,8 @@ class BootstrapScorer:
         self.confidence_level = check_level(confidence_level)
         self.pos_label = pos_label
         self._metrics = parse("scoring", scoring)
+        for metric in self._metrics:
+            metric.known_ideal  # noqa: B018  (raises now, and not on every split)
         self._weight_request: bool | str | None = True
 
     def __repr__(self) -> str:
@@ -77,14 +80,16 @@ class BootstrapScorer:
         model, scores = FittedModel(estimator, X, y, sample_weight, self.pos_label), {}
         for metric in self._metrics:
             try:
-                scores[metric.name] = _sign(metric) * model.score(metric, params)
+                for entry, value in model.scores(metric, params).items():
+                    scores[entry.name] = split_tables.to_sklearn(value, metric.known_ideal)
             except Exception as error:
                 if not self._several:
                     raise
                 # An error here would corrupt scikit-learn's results for every metric.
                 warn(f"{metric.name!r} is NaN on a split, where it raised {error!r:.300}")
                 scores[metric.name] = np.nan
-        return scores if self._several else scores[self._metrics[0].name]
+        alone = not self._several and list(scores) == [self._metrics[0].name]
+        return scores[self._metrics[0].name] if alone else scores
 
     def _accept_sample_weight(self) -> bool:
         return True  # searches ask this of each scorer in a dict
@@ -99,40 +104,16 @@ class BootstrapScorer:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sample_weight", alias=self._weight_request)
         for metric in self._metrics:
-            for name, alias in requests_of(metric.adapter and metric.adapter.function).items():
+            for name, alias in (metric.adapter.requests if metric.adapter else {}).items():
                 if alias and (name != "sample_weight" or alias is not True):
                     request.score.add_request(param=name, alias=alias)
         return request
 
-    def _table(self, results: Any, metric: Metric) -> Array:
-        """Scores of shape (candidates, splits), with the sign that the metric was named with."""
-        if not _is_table(results):
-            if len(self._metrics) > 1 or np.ndim(results) != 1:
-                raise ValueError(
-                    "A plain array must be one metric's score on each split. For several "
-                    "metrics, pass the results of cross_validate."
-                )
-            results = {"test_score": results}
-        keys = list(getattr(results, "columns", results))
-        for name in [metric.name, "score"] if len(self._metrics) == 1 else [metric.name]:
-            pattern = re.compile(rf"split\d+_test_{re.escape(str(name))}")
-            found = [results[key] for key in keys if pattern.fullmatch(key)]
-            if found or f"test_{name}" in keys:
-                table = np.array(found or results[f"test_{name}"], float).T
-                table = np.atleast_2d(np.where(np.isfinite(table), table, np.nan))
-                if metric.base and metric.is_loss:  # scikit-learn's own scorer may have made it
-                    return metric.factor * np.abs(table)
-                return _sign(metric) * table
-        raise ValueError(
-            f"The results hold no scores for {metric.name!r}, only {keys[:8]}. "
-            "Pass results that were made with this scorer."
-        )
-
     def best_index(self, cv_results: Mapping[str, Any]) -> int:
         """For ``refit=``: the best candidate on the first metric, whatever splits lack a score."""
-        metric = self._metrics[0]
+        metric, table = next(iter(split_tables.read(cv_results, self._metrics).items()))
         with np.errstate(all="ignore"):
-            means = adjusted_means(self._table(cv_results, metric))
+            means = adjusted_means(table)
         if np.isnan(means).all():
             raise ValueError(
                 f"{metric.name!r} is undefined on every split, so no candidate is best. Check the "
@@ -140,7 +121,7 @@ class BootstrapScorer:
             )
         if "iter" in cv_results:  # of a halving search, only the last round counts
             means[cv_results["iter"] < max(cv_results["iter"])] = np.nan
-        return int(merit(means, metric.ideal or 0).argmax())
+        return int(merit(means, metric.known_ideal).argmax())
 
     @public
     def aggregate(self, results: Any, cv: CV = None, *, n_samples: int | None = None) -> Any:
@@ -177,11 +158,11 @@ class BootstrapScorer:
             if hasattr(results, "trials_"):  # Optuna keeps the parameters apart
                 candidates = [trial.params for trial in results.trials_]
             results = results.cv_results_
-        tables = [self._table(results, metric) for metric in self._metrics]
-        count = tables[0].shape[1]
+        tables = split_tables.read(results, self._metrics)
+        n_candidates, count = next(iter(tables.values())).shape
         if count < 2:
             raise ValueError(f"An interval needs the scores of at least 2 splits, got {count}.")
-        keys = getattr(results, "columns", results) if _is_table(results) else ()
+        keys = split_tables.keys_of(results)
         if "iter" in keys:
             raise ValueError(
                 "A halving search scores its candidates on different rows, so they cannot be "
@@ -191,7 +172,7 @@ class BootstrapScorer:
             cv = zip(results["indices"]["train"], results["indices"]["test"], strict=True)
         kind, ratio = read_sizes(cv, count, n_samples)
         each = []
-        for metric, table in zip(self._metrics, tables, strict=True):
+        for metric, table in tables.items():
             scores = table / metric.factor
             each.append(
                 Answer(metric, from_split_scores(scores, _bounds(metric, scores), kind, ratio, 0))
@@ -199,19 +180,10 @@ class BootstrapScorer:
         answers = Answers(each, OF_SPLITS[kind])
         if "params" in keys:
             candidates = results["params"]
-        if candidates is None and len(tables[0]) == 1:
+        if candidates is None and n_candidates == 1:
             return answers.report(self.confidence_level)
-        names = _candidate_names([{}] * len(tables[0]) if candidates is None else candidates)
+        names = _candidate_names([{}] * n_candidates if candidates is None else candidates)
         return answers.comparison(names, self.confidence_level)
-
-
-def _sign(metric: Metric) -> int:
-    """scikit-learn takes the highest score for the best."""
-    return -1 if metric.ideal == LOWER else 1
-
-
-def _is_table(results: object) -> bool:
-    return isinstance(results, Mapping) or hasattr(results, "columns")
 
 
 def _bounds(metric: Metric, scores: Array) -> Bounds:

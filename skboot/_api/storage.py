@@ -22,6 +22,7 @@ FORMAT, VERSION = "skboot evaluation", 1
 
 # The fields of these types are the format: to rename or to drop one needs a new version.
 _TYPES = {each.__name__: each for each in (Record, Observations, Target, Design, Fits, Predictions)}
+_COLLECTIONS = {"list": list, "tuple": tuple, "set": set}
 _ENUMS = {each.__name__: each for each in (Task, Kind, Role)}
 
 
@@ -37,7 +38,9 @@ def save(record: Record, path: str | os.PathLike[str]) -> None:
     }
     arrays["index"] = np.frombuffer(json.dumps(index).encode(), np.uint8)
     target = Path(path).expanduser().resolve()
-    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{os.fspath(path)!r} lies in no folder. Create the folder first.")
+    partial = target.with_name(f".skboot-{secrets.token_hex(8)}")
     try:
         with partial.open("xb") as file:
             if target.exists():
@@ -90,8 +93,8 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
         return [kind, value.value]
     if isinstance(value, dict):
         return ["dict", [[_packed(k, arrays), _packed(v, arrays)] for k, v in value.items()]]
-    if isinstance(value, list | tuple):
-        return ["list" if isinstance(value, list) else "tuple", [_packed(v, arrays) for v in value]]
+    if kind in _COLLECTIONS:
+        return [kind, [_packed(each, arrays) for each in value]]
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):
         return value
@@ -116,15 +119,11 @@ def _unpacked(packed: Any, archive: Any) -> Any:
     if kind == "dict":
         return {_unpacked(key, archive): _unpacked(value, archive) for key, value in contents}
     items = [_unpacked(each, archive) for each in contents]
-    return (
-        np.fromiter(items, object)
-        if kind == "objects"
-        else {"list": list, "tuple": tuple}[kind](items)
-    )
+    return np.fromiter(items, object) if kind == "objects" else _COLLECTIONS[kind](items)
 
 
 def _declaration(metric: Metric) -> dict[str, Any]:
-    facts = ("stored", "bounds", "named") if metric.stored else ("base",)
+    facts = ("stored", "bounds", "named") if metric.stored else ("base", "options", "named")
     return {fact: getattr(metric, fact) for fact in ("name", "factor", "ideal", *facts)}
 
 

@@ -52,6 +52,8 @@ def as_array(name: str, data: Any) -> Array:
         array = np.asarray(data.toarray() if sparse.issparse(data) else data)
     except ValueError as error:
         raise ValueError(f"The rows of {name} differ in length. Pass a regular array.") from error
+    if array.dtype.names:
+        return _as_survival(name, array)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.dtype.kind == "U" and isinstance(data, list | tuple) and "nan" in array:
@@ -70,6 +72,34 @@ def as_array(name: str, data: Any) -> Array:
             f"{np.argwhere(bad)[0][0]}. Drop those rows from every argument, or fill them in."
         )
     return array
+
+
+def _as_survival(name: str, array: Array) -> Array:
+    fields = [array[field] for field in array.dtype.names or ()]
+    if len(fields) != 2 or array.ndim != 1 or not np.isin(fields[0], (0, 1)).all():
+        raise ValueError(
+            f"A structured {name} must hold two fields: whether the event happened (True or "
+            f"False), and then the time. Got the fields {array.dtype.names}."
+        )
+    survival = np.empty(len(array), [("event", bool), ("time", float)])
+    survival["event"], survival["time"] = fields[0], as_numbers(f"The time in {name}", fields[1])
+    return survival
+
+
+def is_ragged(data: Any) -> bool:
+    """Whether the rows are sequences that no regular array holds, such as lists of tokens."""
+    first = next(iter(data), None) if getattr(data, "ndim", 1) == 1 else None
+    if not isinstance(first, list | tuple | set | np.ndarray):
+        return False
+    return (
+        not isinstance(data, list | tuple)
+        or isinstance(first, set)
+        or len({len(row) for row in data}) > 1
+    )
+
+
+def as_sequences(data: Any) -> Array:
+    return np.fromiter((row if isinstance(row, set) else list(row) for row in data), object)
 
 
 def as_numbers(name: str, data: Rows) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skboot._data.arrays import as_array, as_numbers, check_lengths, is_continuous
+from skboot._data.arrays import as_array, as_numbers, as_sequences, check_lengths, is_continuous
 from skboot._data.responses import DECISION, PREDICT, SCORE
 from skboot._data.target import Target, Task, is_text
 from skboot._typing import Array, Label, Rows
@@ -27,7 +27,8 @@ class Output:
             raise ValueError("Pass y_true, and predictions as y_pred or scores as y_score.")
         pred_name, score_name = f"y_pred{suffix}", f"y_score{suffix}"
         check_lengths(**{"y_true": y, pred_name: pred, score_name: score})
-        pred = None if pred is None else as_array(pred_name, pred)
+        if pred is not None:
+            pred = as_sequences(pred) if y.dtype == object else as_array(pred_name, pred)
         if pred is not None and pred.shape != y.shape:
             raise ValueError(
                 f"{pred_name} has shape {pred.shape}, but y_true has {y.shape}. If these are "
@@ -55,12 +56,19 @@ class Output:
         return responses | dict.fromkeys(SCORE if is_proba else [DECISION], score.copy())
 
 
-def target_of(y: Array, outputs: Sequence[Output], pos_label: Label, amounts: bool) -> Target:
+def target_of(
+    y: Array, outputs: Sequence[Output], pos_label: Label, amounts: bool, free: bool
+) -> Target:
     """``amounts`` says that the metrics asked for allow a regression on whole numbers.
 
     Other whole numbers are read as classes, which metrics of amounts can still decode.
+    ``free`` says that no metric needs predicted labels to be those of y, as with clusters.
     """
     predicted = [each.pred for each in outputs if each.pred is not None]
+    if y.dtype.names:
+        return Target.of_survival(y, pos_label)
+    if y.dtype == object or (free and any(is_text(each) != is_text(y) for each in predicted)):
+        return Target.without_classes(Task.OTHER, pos_label)
     fractional = [each for each in outputs if each.pred is not None and is_continuous(each.pred)]
     if not is_text(y) and (is_continuous(y) or (fractional and amounts)):
         return Target.without_classes(Task.REGRESSION, pos_label)

@@ -33,7 +33,7 @@ class Inputs:
                 f"The bootstrap needs at least 2 rows, but {names[0]} has {n} sample(s)."
             )
         values = None if y is None else as_array(names[1], y)
-        plain = values if values is not None and values.ndim == 1 else y
+        plain = values if values is not None and values.ndim == 1 and not values.dtype.names else y
         return cls(X, plain, y if hasattr(y, "iloc") else plain, values, weights, n)
 
     def features(self, rows: Array, train: Array, pairwise: bool) -> Rows:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from skboot._data.arrays import take
-from skboot._data.responses import METHODS
+from skboot._data.responses import ALL_METHODS
 from skboot._data.target import Target
 from skboot._typing import Array
 
@@ -69,7 +69,7 @@ class Fits:
 
     @cached_property
     def methods(self) -> list[str]:
-        return [m for m in METHODS if any(m in each.responses for each in self.predictions)]
+        return [m for m in ALL_METHODS if any(m in each.responses for each in self.predictions)]
 
 
 @dataclass(frozen=True)

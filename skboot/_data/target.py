@@ -9,12 +9,17 @@ from sklearn.base import is_classifier, is_regressor
 from skboot._data.arrays import is_continuous
 from skboot._typing import Array, Estimator, Label
 
+MOST_CLASSES = 20  # more whole numbers than this may as well be amounts
+CURVE_VALUES, FEWEST_TIMES, MOST_TIMES = 2**22, 50, 1000  # of survival curves, for one repeat
+
 
 class Task(StrEnum):
     BINARY = "binary"
     MULTICLASS = "multiclass"
     MULTILABEL = "multilabel"
     REGRESSION = "regression"
+    SURVIVAL = "survival"
+    SCORES = "scores"  # given for each example, with no true values
     OTHER = "other"  # clusters, several outputs of many classes, or no y
 
 
@@ -37,11 +42,14 @@ class Target:
     classes: Array | None = None
     positive_known: bool = True
     outsiders: tuple[Label, ...] = ()  # predicted labels that are no class; coded after those
+    times: Array | None = None  # at which predicted survival curves are kept
 
     @classmethod
     def of_estimator(cls, estimator: Estimator, *ys: Array | None, pos_label: Label) -> "Target":
         """``ys`` are the true values, and any other array whose labels belong to the classes."""
         y = ys[0]
+        if y is not None and y.dtype.names:
+            return cls.of_survival(y, pos_label)
         if y is None or not is_classifier(estimator):
             numeric = y is not None and not is_text(y) and is_regressor(estimator)
             return cls.without_classes(Task.REGRESSION if numeric else Task.OTHER, pos_label)
@@ -61,6 +69,14 @@ class Target:
         if pos_label is not None:
             raise ValueError(f"pos_label={pos_label!r} needs two classes. Leave it out.")
         return cls(task)
+
+    @classmethod
+    def of_survival(cls, y: Array, pos_label: Label) -> "Target":
+        times = np.unique(y["time"][y["event"]])
+        count = int(np.clip(CURVE_VALUES // len(y), FEWEST_TIMES, MOST_TIMES))
+        if len(times) > count:
+            times = times[np.linspace(0, len(times) - 1, count).round().astype(int)]
+        return replace(cls.without_classes(Task.SURVIVAL, pos_label), times=times)
 
     @classmethod
     def of_several_labels(cls, y: Array, pos_label: Label) -> "Target":
@@ -107,6 +123,12 @@ class Target:
         """The label of each code."""
         assert self.classes is not None
         return np.array([*self.classes, *self.outsiders]) if self.outsiders else self.classes
+
+    @property
+    def is_categorical(self) -> bool:
+        if self.classes is None:
+            return self.task == Task.MULTILABEL
+        return is_text(self.classes) or len(self.classes) <= MOST_CLASSES
 
     @property
     def note(self) -> str:
@@ -166,3 +188,6 @@ class Target:
         aligned = np.full((len(scores), len(self.classes)), missing, scores.dtype)
         aligned[:, self.encode(columns)] = scores
         return aligned
+
+
+ZERO_ONE = Target(Task.BINARY, np.arange(2))

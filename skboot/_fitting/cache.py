@@ -1,6 +1,8 @@
 """Finished fits on disk, under keys that change with anything that could change a fit."""
 
+import inspect
 import os
+import pickle
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +10,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import joblib
+import numpy as np
 from scipy import sparse
 
 from skboot._sampling.splitters import BaseBootstrapSplit
@@ -53,17 +56,21 @@ def _contents(value: Any, around: tuple[int, ...]) -> Any:
     A pickle would name a function or a class, and so miss a change to its code. ``around``
     holds the objects that contain this one, which it may refer back to.
     """
+    if value is None or isinstance(value, str | int | float):
+        return value
     if id(value) in around:
         return None
     inside = partial(_contents, around=(*around, id(value)))
     if isinstance(value, list | tuple):
-        return [each if isinstance(each, str | int | float) else inside(each) for each in value]
+        return type(value).__name__, list(map(inside, value))
+    if isinstance(value, set | frozenset):
+        return "set", sorted(joblib.hash(inside(each)) for each in value)
     if isinstance(value, dict):
-        return {repr(key): inside(each) for key, each in value.items()}
+        return "dict", [inside(pair) for pair in value.items() if pair[0] != "n_jobs"]
     if sparse.issparse(value):
         rows = value.tocsr()
         return rows.shape, rows.data, rows.indices, rows.indptr
-    if isinstance(value, ModuleType):
+    if isinstance(value, ModuleType | np.ufunc):
         return value.__name__
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, inside(value.co_consts)
@@ -71,41 +78,75 @@ def _contents(value: Any, around: tuple[int, ...]) -> Any:
         return inside([value.__func__, value.__self__])
     if isinstance(value, partial):
         return inside([value.func, value.args, value.keywords])
-    if isinstance(value, type | FunctionType):
+    if isinstance(value, type | FunctionType) or hasattr(value, "cache_info"):
         return value.__qualname__, _release(value) or inside(list(_definition(value)))
+    # These two hold a seed that differs between runs, and that no fit draws from.
     if isinstance(value, BaseBootstrapSplit) and value.random_state is None:
-        return repr(value)  # its own seed differs between runs, and every fit replaces it
+        return repr(value)
+    if hasattr(value, "rvs") and hasattr(value, "dist"):
+        return inside([type(value.dist), value.args, value.kwds])
     if hasattr(value, "__dict__") and not hasattr(value, "shape"):
-        reduced = value.__reduce_ex__(4)
+        try:
+            reduced = value.__reduce_ex__(4)
+        except TypeError:  # a lock or an open file, which says nothing of a fit
+            return type(value).__qualname__
         return inside([type(value), reduced if isinstance(reduced, str) else _state(reduced)])
-    return value
+    return value if hasattr(value, "shape") or is_picklable(value) else type(value).__qualname__
+
+
+def is_picklable(value: Any) -> bool:
+    try:
+        pickle.dumps(value)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return False
+    return True
 
 
 def _state(reduced: tuple[Any, ...]) -> list[Any]:
     return [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
 
 
+def _is_installed(module: str) -> bool:
+    name = module.partition(".")[0]
+    path = getattr(sys.modules.get(name), "__file__", None) or ""
+    return "-packages" in path or name == "skboot" or name in sys.stdlib_module_names
+
+
 def _release(definition: Any) -> tuple[str, object] | None:
     """The module and version, for what an installed library defines once and for all."""
-    package = sys.modules.get(definition.__module__.partition(".")[0])
-    name = getattr(package, "__name__", "")
-    installed = "-packages" in (getattr(package, "__file__", None) or "") or name == "skboot"
-    if (installed or name in sys.stdlib_module_names) and "<" not in definition.__qualname__:
-        return definition.__module__, getattr(package, "__version__", None)
-    return None
+    module = definition.__module__ or ""
+    if not _is_installed(module) or "<" in definition.__qualname__:
+        return None
+    return module, getattr(sys.modules.get(module.partition(".")[0]), "__version__", None)
 
 
 def _definition(definition: Any) -> Iterator[Any]:
-    """A class's code; a function's code and the values that it reads from outside."""
-    if isinstance(definition, type):
+    """A function's code and all that it reads from outside; a class's code, and what that calls.
+
+    By scikit-learn's rules an estimator's settings are its parameters. Other variables that its
+    methods touch are counters and switches, which would keep any fit from being found again.
+    """
+    if hasattr(definition, "cache_info"):
+        yield definition.__wrapped__
+    elif isinstance(definition, type):
         yield definition.__bases__
         for member in vars(definition).values():
-            member = getattr(member, "fget", member)
-            yield getattr(getattr(member, "__wrapped__", member), "__code__", None)
-        return
-    yield definition.__code__, definition.__defaults__, definition.__kwdefaults__
-    yield [cell.cell_contents for cell in definition.__closure__ or ()]
-    yield [definition.__globals__.get(name) for name in _names(definition.__code__)]
+            method = inspect.unwrap(getattr(member, "fget", member))
+            if isinstance(method, FunctionType) and not _release(method):
+                yield method.__code__, method.__defaults__, method.__kwdefaults__
+                yield [each for each in _read_by(method) if isinstance(each, type | FunctionType)]
+    else:
+        yield definition.__code__, definition.__defaults__, definition.__kwdefaults__
+        yield from _read_by(definition)
+
+
+def _read_by(function: FunctionType) -> Iterator[Any]:
+    names = list(_names(function.__code__))
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    for value in *cells, *map(function.__globals__.get, names):
+        yield value
+        if isinstance(value, ModuleType) and not _is_installed(value.__name__):
+            yield from map(vars(value).get, names)
 
 
 def _names(code: CodeType) -> Iterator[str]:

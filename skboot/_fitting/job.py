@@ -50,6 +50,7 @@ class Job:
     design: Design
     balance: bool
     scorers: Mapping[str, Scorer]
+    times: Array | None  # at which to keep survival curves
     inspect: Callable[[Estimator, Inputs, Array], Any] | None = None
 
     def __sizeof__(self) -> int:
@@ -87,9 +88,11 @@ def run_fit(job: Job, index: int, split: Split, fitted: Estimator = None) -> Fit
 
         for method in methods_of(estimator):
             try:
-                output.tested.append(Response.of(estimator, method, features(split.test)))
+                output.tested.append(
+                    Response.of(estimator, method, features(split.test), job.times)
+                )
                 if job.design.method == "optimism" and split.role == Role.RESAMPLE:
-                    output.in_bag.append(Response.of(estimator, method, features(train)))
+                    output.in_bag.append(Response.of(estimator, method, features(train), job.times))
             except Exception as error:  # only the metrics that need this method lose the fit
                 output.errors[method] = error
         for name, scorer in job.scorers.items():

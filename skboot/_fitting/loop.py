@@ -12,7 +12,7 @@ from sklearn import get_config
 from sklearn.utils.parallel import Parallel, delayed
 
 from skboot._data.predictions import Role
-from skboot._fitting.cache import Cache, fingerprint
+from skboot._fitting.cache import Cache, fingerprint, is_picklable
 from skboot._fitting.job import FitOutput, Job, run_fit
 from skboot._progress import progress
 from skboot._sampling.batches import paced, worth_processes
@@ -54,7 +54,9 @@ def run_fits(
 
     with progress(total, "fit") as step:
         for fit, output in _run(job, missing(), total, n_jobs):
-            if cache and not output.errors.keys() - job.scorers:  # a failure may not recur
+            if cache and (
+                output.tested or not output.errors.keys() - job.scorers
+            ):  # a failure may not recur
                 cache.keep(key(fit), output)
             step()
             yield fit, output
@@ -75,7 +77,7 @@ def fit_whole(
         return kept
     with model.global_seed(split.seed):
         fitted = model.fit(inputs, split.train, split.seed, method)
-    return cache.keep(key, fitted) if cache else fitted
+    return cache.keep(key, fitted) if cache and is_picklable(fitted) else fitted
 
 
 def _key_prefixes(job: Job) -> list[str]:

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
+from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils.metadata_routing import (
@@ -38,31 +41,51 @@ def routing_enabled() -> bool:
 
 
 def route(
-    estimators: Sequence[Estimator], cv: CV, params: Mapping[str, Any], scored: Collection[str]
+    estimators: Sequence[Estimator],
+    cv: CV,
+    params: Mapping[str, Any],
+    own_params: Sequence[Mapping[str, Any]],
+    scored: Collection[str],
 ) -> tuple[list[FitParams], dict[str, Any]]:
     """Each estimator's fit parameters, and the splitter's.
 
     ``params`` includes the weights and groups, and ``scored`` names those that scorers request.
-    The estimators must be clones, since their requests may be set.
+    ``own_params`` are for one estimator each. Those must be clones, since requests may be set.
     """
     split = {GROUPS: params[GROUPS]} if GROUPS in params else {}
+    pairs = list(zip(estimators, own_params, strict=True))
     if not routing_enabled():
-        return [_without_routing(estimator, params, scored) for estimator in estimators], split
+        return [_without_routing(each, {**params, **own}, scored) for each, own in pairs], split
     scores = MetadataRequest(owner="skboot")
     for name in WEIGHTS, GROUPS, *scored:
         scores.score.add_request(param=name, alias=True)
     router = MetadataRouter(owner="skboot").add(scores=scores, method_mapping=_calls("score"))
-    for i, estimator in enumerate(estimators):
+    for i, (estimator, own) in enumerate(pairs):
         request = get_routing_for_object(estimator)
-        if WEIGHTS in params and isinstance(request, MetadataRequest):
-            if WEIGHTS not in request.fit.requests:
-                _warn_unweighted(estimator)
-            elif request.fit.requests[WEIGHTS] is None:
-                estimator.set_fit_request(sample_weight=True)
+        if WEIGHTS in params and not _can_be_weighted(estimator):
+            _warn_unweighted(estimator)
+        unsaid = (
+            isinstance(request, MetadataRequest) and request.fit.requests.get(WEIGHTS, 0) is None
+        )
+        if unsaid and WEIGHTS in {**params, **own}:
+            estimator.set_fit_request(sample_weight=True)
         router.add(**{f"model{i}": estimator}, method_mapping=_calls("fit"))
     router.add(splitter=cv if is_splitter(cv) else None, method_mapping=_calls("split"))
-    routed = process_routing(router, "fit", **params)
-    fits = [FitParams(dict(routed[f"model{i}"]["fit"])) for i in range(len(estimators))]
+    routed, fits = process_routing(router, "fit", **params), []
+    for i, (estimator, own) in enumerate(pairs):
+        alone = (
+            MetadataRouter(owner="skboot").add(model=estimator, method_mapping=_calls("fit"))
+            if own
+            else None
+        )
+        fits.append(
+            FitParams(
+                {
+                    **routed[f"model{i}"]["fit"],
+                    **process_routing(alone, "fit", **own)["model"]["fit"],
+                }
+            )
+        )
     return fits, {**split, **routed["splitter"]["split"]}
 
 
@@ -75,30 +98,56 @@ def _without_routing(
 ) -> FitParams:
     """By keyword where that reaches; otherwise routing is switched on for the fit alone."""
     values = {k: v for k, v in params.items() if k not in (WEIGHTS, GROUPS, *scored)}
-    parts = [estimator, *(p for p in estimator.get_params(deep=True).values() if _is_fitted_by(p))]
+    parts = _parts(estimator)
     takers = [part for part in parts if _takes_groups(part)] if GROUPS in params else []
     if takers:
         values[GROUPS] = np.asarray(params[GROUPS])
-    by_keyword = isinstance(estimator, _SEARCHES) or has_fit_parameter(estimator, GROUPS)
-    routed = any(part is not estimator or not by_keyword for part in takers)
-    if WEIGHTS not in params:
-        return FitParams(values, routed)
-    if not routed and (keyword := _weight_keyword(estimator)):
-        return FitParams({**values, keyword: params[WEIGHTS]})
+    keyword = _keyword(estimator, GROUPS)
+    routed = len(takers) > 1 or (
+        bool(takers) and not (keyword and takers[0] is _last_step(estimator))
+    )
+    weight_keyword = _keyword(estimator, WEIGHTS)
+    if not routed and (WEIGHTS not in params or weight_keyword):
+        if takers:
+            values[str(keyword)] = values.pop(GROUPS)
+        return FitParams(
+            values
+            | ({weight_keyword: params[WEIGHTS]} if weight_keyword and WEIGHTS in params else {})
+        )
     # A few meta-estimators do not implement routing.
     with config_context(enable_metadata_routing=True), suppress(NotImplementedError):
+        for name in values:
+            step, _, parameter = name.rpartition("__")
+            if hasattr(owner := estimator.get_params().get(step), "set_fit_request"):
+                owner.set_fit_request(**{parameter: name})
+        if WEIGHTS not in params:
+            return FitParams(values, True)
         for part in parts:
             _request_weights(part)
-        if get_routing_for_object(estimator).consumes("fit", [WEIGHTS]) and any(
-            hasattr(part, "predict") and has_fit_parameter(part, WEIGHTS) for part in parts
+        if get_routing_for_object(estimator).consumes("fit", [WEIGHTS]) and _can_be_weighted(
+            estimator
         ):
             return FitParams({**values, WEIGHTS: params[WEIGHTS]}, True)
     _warn_unweighted(estimator)
     return FitParams(values, routed)
 
 
-def _is_fitted_by(parameter: object) -> bool:
-    return hasattr(parameter, "fit") and hasattr(parameter, "get_params")
+def _parts(estimator: Estimator) -> list[Estimator]:
+    values = estimator.get_params(deep=True).values()
+    return [
+        estimator,
+        *(each for each in values if hasattr(each, "fit") and hasattr(each, "get_params")),
+    ]
+
+
+def _can_be_weighted(estimator: Estimator) -> bool:
+    """The weights of a scaler before a model that takes none do not count."""
+    parts = [part for part in _parts(estimator) if hasattr(part, "predict")] or [estimator]
+    return any(has_fit_parameter(part, WEIGHTS) for part in parts)
+
+
+def _last_step(estimator: Estimator) -> Estimator:
+    return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
 
 
 def _takes_groups(part: Estimator) -> bool:
@@ -106,25 +155,28 @@ def _takes_groups(part: Estimator) -> bool:
     return takes_groups(getattr(part, "cv", None)) or hasattr(part, "store_estimators")
 
 
-def _weight_keyword(estimator: Estimator) -> str | None:
+def _keyword(estimator: Estimator, name: str) -> str | None:
+    """By which the last step's ``fit`` takes weights or groups, when routing is off."""
     if hasattr(estimator, "steps"):
-        name, last = estimator.steps[-1]
-        inner = _weight_keyword(last)
-        return inner and f"{name}__{inner}"
+        step, last = estimator.steps[-1]
+        inner = _keyword(last, name)
+        return inner and f"{step}__{inner}"
     if isinstance(estimator, _SEARCHES):
-        return _weight_keyword(estimator.estimator)
+        return name if name == GROUPS else _keyword(estimator.estimator, name)
     if isinstance(estimator, TransformedTargetRegressor):
-        return WEIGHTS if estimator.regressor is None else _weight_keyword(estimator.regressor)
-    return WEIGHTS if hasattr(estimator, "fit") and has_fit_parameter(estimator, WEIGHTS) else None
+        return name if estimator.regressor is None else _keyword(estimator.regressor, name)
+    return name if hasattr(estimator, "fit") and has_fit_parameter(estimator, name) else None
 
 
 def _request_weights(part: Estimator) -> None:
     """As with a keyword, the steps that predict get the weights, and transformers do not."""
-    if has_fit_parameter(part, WEIGHTS):
+    if has_fit_parameter(part, WEIGHTS) and hasattr(part, "set_fit_request"):
         part.set_fit_request(sample_weight=hasattr(part, "predict"))
-    if hasattr(part, "set_score_request"):
+    with suppress(AttributeError, TypeError):  # it has no score, or one that takes no weights
         part.set_score_request(sample_weight=True)
     scoring = getattr(part, "scoring", None)
+    if scoring in (None, "warn") and isinstance(part, RFECV | LogisticRegressionCV):  # unset
+        scoring = "accuracy" if is_classifier(part) else "r2"
     if isinstance(scoring, str):
         part.scoring = _weighted(scoring)
     elif isinstance(scoring, list | tuple):

@@ -138,6 +138,43 @@ class Studentized(Wald):
         return quantile_noise(z, int(self.count))
 
 
+@dataclass
+class Score(Wald):
+    """Wilson's idea for any score: a limit lies t standard errors away, by its own variance.
+
+    ``slopes`` say how the variance grows with the score, below the centre and above it.
+    """
+
+    slopes: tuple[float, float] = (0.0, 0.0)
+
+    def limit(self, z: float) -> float:
+        t = self.deviation(z)
+        shift = t * self.slopes[z > 0] / 2
+        return self.centre + t * (shift + math.hypot(self.standard_error, shift))
+
+    def z_noise(self, z: float) -> float:
+        return super().z_noise(z) if self.standard_error else 0.0
+
+
+@dataclass
+class Inverted(ConfidenceDistribution):
+    """From simulations: under each of the rising ``truths``, the share that reach the estimate."""
+
+    truths: Array
+    reached: Array
+    count: int
+    upper: Wald  # an estimate below what noise alone gives would put that limit too close
+
+    def limit(self, z: float) -> float:
+        if z > 0:
+            return self.upper.limit(z)
+        shares = np.maximum.accumulate(self.reached).clip(0.5 / self.count, 1 - 0.5 / self.count)
+        return float(np.interp(z, special.ndtri(shares), self.truths))
+
+    def z_noise(self, z: float) -> float:
+        return self.upper.z_noise(z) if z > 0 else quantile_noise(z, self.count)
+
+
 def jeffreys_limit(share: Any, trials: Any, z: Any) -> Any:
     """A limit for a share of successes. Where all or none succeed, Clopper and Pearson's."""
     upper, tail = np.asarray(z) > 0, special.ndtr(-np.abs(z))
@@ -253,15 +290,27 @@ class Clipped(Wrapped):
 
 
 @dataclass
+class Wider(Wrapped):
+    """On each side, the further of two limits."""
+
+    other: ConfidenceDistribution
+
+    def limit(self, z: float) -> float:
+        return (max if z > 0 else min)(self.inner.limit(z), self.other.limit(z))
+
+
+@dataclass
 class Widened(Wrapped):
     """A distribution with an independent normal error added in quadrature."""
 
     centre: float
     standard_error: float
-    count: int
+    count: float
+    df: float = math.inf
 
     def limit(self, z: float) -> float:
-        reach = math.hypot(self.inner.limit(z) - self.centre, z * self.standard_error)
+        added = t_quantile(z, self.df) * self.standard_error if self.standard_error else 0.0
+        reach = math.hypot(self.inner.limit(z) - self.centre, added)
         return self.centre + math.copysign(reach, z)
 
     def z_noise(self, z: float) -> float:

@@ -1,4 +1,4 @@
-"""Intervals for fixed predictions. The default's are built to hold with few events or no errors."""
+"""Intervals and differences for fixed predictions, and which interval suits each metric."""
 
 import math
 from collections.abc import Sequence
@@ -11,31 +11,29 @@ from skboot._inference.contrasts import Contrasts, Inferred
 from skboot._inference.distributions import (
     Clipped,
     ConfidenceDistribution,
-    Jeffreys,
+    Inverted,
     Padded,
     PaddedLoss,
-    Percentile,
     Studentized,
     Wald,
+    Wider,
     t_quantile,
 )
 from skboot._inference.estimate import Estimate, undefined
-from skboot._scoring.draws import defined, pair_spreads, spread
+from skboot._inference.small_samples import (
+    POSITIVE,
+    from_counts,
+    informative,
+    score_interval,
+    unseen_error,
+    without_errors,
+)
+from skboot._scoring.draws import defined, mean, pair_spreads, spread
 from skboot._scoring.scores import Counts, HoldoutScores
 from skboot._typing import UNBOUNDED, Array
 
 Z95 = 1.959963984540054
-UNSEEN_ROWS = 1.5  # that two models may differ on, though they agree on all that were seen
 DEFINED_PIVOTS = 0.95  # the share below which there are too few distinct values to studentize
-
-
-def informative(influence: Array) -> float:
-    """How many units carry the variance: all if they are alike, the errors if those are rare."""
-    largest = np.abs(influence).max()
-    if not largest > 1e-13:
-        return 0.0
-    squares = (influence / largest) ** 2
-    return float(squares.sum() ** 2 / (squares @ squares))
 
 
 def infer_test_set(
@@ -64,38 +62,31 @@ def infer_test_set(
 
 
 def _least_error(scores: Sequence[HoldoutScores], pairs: Array) -> Array:
-    scale = scores[0].scale
-    if (
-        not scale.of_classes
-        or scale.is_loss
-        or not (scale.bounds[1] == 1 or math.isinf(scale.span))
-    ):
-        return np.zeros_like(pairs)
-    floor = UNSEEN_ROWS / min(each.units for each in scores) * (1 - np.eye(len(pairs)))
+    floor = max(map(unseen_error, scores)) * (1 - np.eye(len(pairs)))
     # A ranking moves in far smaller steps than a count, so only exact agreement is suspect.
     return floor if scores[0].counts else floor * (pairs == 0)
 
 
 def estimate(scores: HoldoutScores, method: str) -> Estimate:
-    value, draws, bounds = scores.value, scores.draws, scores.scale.bounds
+    value, draws, scale = scores.value, scores.draws, scores.scale
     accel = None if scores.jackknife is None else float(classical.acceleration(scores.jackknife))
     if method != "auto":
-        return classical.classical(method, value, draws, bounds, accel or 0.0)
-    if scores.influence is None and scores.counts is None:
-        found = classical.expanded(value, draws, bounds, accel, scores.df, scores.shrinkage)
-        return without_errors(found, scores.units) if scores.scale.of_classes else found
-    standard_error = spread(draws)
+        return classical.classical(method, value, draws, scale.bounds, accel or 0.0)
+    standard_error = math.inf if scores.counts and value == math.inf else spread(draws)
     if math.isnan(value + standard_error):
         return undefined(value, draws, "percentile")
-    name, confidence = _choose(scores, standard_error**2 / scores.shrinkage)
-    return Estimate(value, standard_error, draws, Clipped(confidence, bounds, value), name)
-
-
-def without_errors(found: Estimate, trials: float) -> Estimate:
-    """The exact binomial interval for a classification score that no resample moves off 0 or 1."""
-    if found.standard_error or found.value not in (0, 1):
-        return found
-    return replace(found, confidence=Jeffreys(found.value, trials), method="jeffreys")
+    variance = standard_error**2 / scores.shrinkage
+    if scores.influence is not None or scores.counts or scores.profile or scale.padded:
+        name, confidence = _choose(scores, variance)
+        return Estimate(
+            value, standard_error, draws, Clipped(confidence, scale.bounds, value), name
+        )
+    found = classical.expanded(value, draws, scale.bounds, accel, scores.df, scores.shrinkage)
+    if scale.pseudo_loss is None:  # a callable, of which little is known
+        deviations = defined(draws) - mean(draws)
+        skewed = score_interval(value, variance, deviations, scale, scores.df, len(deviations))
+        found = replace(found, confidence=Clipped(Wider(found.confidence, skewed), scale.bounds))
+    return without_errors(found, scale, scores.units)
 
 
 def _choose(scores: HoldoutScores, variance: float) -> tuple[str, ConfidenceDistribution]:
@@ -106,21 +97,24 @@ def _choose(scores: HoldoutScores, variance: float) -> tuple[str, ConfidenceDist
         len(defined(scores.draws)),
     )
     if counts := scores.counts:
-        effect = design_effect(scores, counts, variance)
-        if counts.is_share:
-            return "jeffreys", Jeffreys(value, counts.rows / effect)
-        return "dirichlet", Percentile(np.sort(defined(counts.posterior(effect))))
-    padding = scores.df, scale.bounds, count, units, scale.pseudo_loss
-    if scale.of_classes and scale.is_loss:
-        return "padded gamma", PaddedLoss(value, variance, *padding)
-    if scale.of_classes and math.isfinite(scale.span):
-        # Resampling m positives shows only (m - 1) / m of their variance.
-        return "padded beta", Padded(value, variance * units / max(units - 1, 1), *padding)
+        return from_counts(value, counts, design_effect(scores, counts, variance), scale)
+    if scores.profile:
+        inflation = t_quantile(Z95, scores.df) / Z95 / math.sqrt(scores.shrinkage)
+        return "inverted", Inverted(
+            *scores.profile(inflation), Wald(value, math.sqrt(variance), scores.df, count=count)
+        )
+    if scale.padded:
+        padding = scores.df, scale.bounds, count, units, scale.pseudo_loss or 1.0
+        if scale.is_loss or scale.bounds == POSITIVE:
+            return "padded gamma", PaddedLoss(value, variance, *padding)
+        if math.isfinite(scale.span):
+            # Resampling m positives shows only (m - 1) / m of their variance.
+            return "padded beta", Padded(value, variance * units / max(units - 1, 1), *padding)
     if scores.pivots is not None and scores.influence is not None:
         pivots = np.sort(defined(scores.pivots))
         if len(pivots) >= DEFINED_PIVOTS * len(scores.pivots):
-            # R² is studentized on the scale of log(1 - R²), and a loss on its own.
-            bounds = scale.bounds if math.isinf(scale.bounds[0]) else UNBOUNDED
+            # A loss is studentized on its own scale; R² on that of log(1 - R²).
+            bounds = UNBOUNDED if scale.is_loss else scale.bounds
             error = math.sqrt(scores.influence @ scores.influence)
             return "studentized", Studentized(
                 value, error, math.inf, bounds, len(pivots), 0.0, pivots

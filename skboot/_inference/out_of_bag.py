@@ -10,33 +10,46 @@ from skboot._inference.contrasts import Contrasts, Inferred, if_equal
 from skboot._inference.distributions import (
     Clipped,
     ConfidenceDistribution,
+    Inverted,
+    Linear,
     Padded,
     PaddedLoss,
     Wald,
 )
 from skboot._inference.estimate import Estimate, undefined
-from skboot._inference.holdout import UNSEEN_ROWS, informative, without_errors
+from skboot._inference.small_samples import (
+    from_counts,
+    informative,
+    score_interval,
+    unseen_error,
+    without_errors,
+)
 from skboot._inference.variance import variance_of
 from skboot._scoring.scores import RefitScores
 from skboot._typing import Array
+
+UNKNOWN_EFFECT = 2.0  # where no variance was seen: the most that the cross term can do
 
 
 def infer_out_of_bag(scores: Sequence[RefitScores], method: str, seed: int) -> Inferred:
     method = "cross-validated" if method == "auto" else method
     variance, scale = variance_of(scores, method.startswith(".632")), scores[0].scale
     # The seed's noise in a variance, as the degrees of freedom of a sum of squares.
-    seed_df = np.where(variance.noise > 0, 2 * variance.value**2 / variance.noise, np.inf)
+    noise, downside = (
+        np.where(each > 0, 2 * variance.value**2 / each, np.inf)
+        for each in (variance.noise, variance.downside)
+    )
     jitter = np.sqrt(variance.jitter)
     estimates = [
-        _estimate(own, method, variance.value[i, i], seed_df[i, i], jitter[i, i])
+        _estimate(own, method, variance.value[i, i], noise[i, i], jitter[i, i])
         for i, own in enumerate(scores)
     ]
     values, errors = np.array([each.value for each in scores]), np.sqrt(variance.value.diagonal())
     apart = ~np.eye(len(scores), dtype=bool)
     pairs = if_equal(np.sqrt(variance.value * apart), values, scale.bounds)
-    if scale.of_classes and scale.bounds[1] == 1:  # two models without errors may yet differ
-        pairs[np.outer(errors == 0, errors == 0) & apart] = UNSEEN_ROWS / scores[0].units
-    df = 1 / (1 / max(scores[0].n_units - 1, 1) + 1 / seed_df)
+    # Two models without errors may yet differ.
+    pairs[np.outer(errors == 0, errors == 0) & apart] = max(map(unseen_error, scores))
+    df = 1 / (1 / max(scores[0].n_units - 1, 1) + 1 / downside)
     draws = np.array([each.draws for each in estimates])
     return Inferred(
         estimates,
@@ -55,6 +68,8 @@ def _estimate(
 ) -> Estimate:
     value, scale, error = scores.value, scores.scale, math.sqrt(variance)
     draws = scores.draws if scores.reported is None else scores.reported
+    if scores.counts and value == math.inf:
+        error = math.inf
     if math.isnan(value + error):
         return undefined(value, draws, method)
     if scores.overfit > 2 * error:
@@ -62,24 +77,48 @@ def _estimate(
             f"method={method!r} is too optimistic here: the model memorises its training "
             "rows, as its out-of-bag scores show. Use method='auto' or '.632+'."
         )
+    confidence = Clipped(_limits(scores, variance, seed_df, jitter), scale.bounds, value)
+    found = Estimate(value, error, draws, confidence, method, scores.details)
+    return found if scale.padded else without_errors(found, scale, scores.units)
+
+
+def _limits(
+    scores: RefitScores, variance: float, seed_df: float, jitter: float
+) -> ConfidenceDistribution:
+    """On the scale that suits the metric's range."""
+    value, scale, repeats = scores.value, scores.scale, scores.repeats
     df: float = max(scores.n_units - 1, 1)
-    if not scores.out_of_bag and scores.repeats is None:  # it rests on the scores' spread alone
-        df = min(df, seed_df)
-    confidence: ConfidenceDistribution
-    if scale.of_classes and math.isfinite(scale.span):
-        kind = PaddedLoss if scale.is_loss else Padded
-        confidence = kind(
-            value, variance, df, scale.bounds, seed_df, scores.units, scale.pseudo_loss, jitter
+    single = math.nan if repeats is None else float((repeats**2).sum(1).mean())
+    if counts := scores.counts:
+        effect = (
+            float(np.fmax(variance / counts.variance, 1)) if counts.variance > 0 else UNKNOWN_EFFECT
         )
-    else:
-        if scores.out_of_bag and scores.repeats is not None:
-            df = max(tail_df(scores.repeats.mean(0)), 1)
-        confidence = Wald(value, error, df, scale.bounds, seed_df, jitter)
-    found = Estimate(
-        value, error, draws, Clipped(confidence, scale.bounds, value), method, scores.details
-    )
-    return (
-        without_errors(found, scores.units)
-        if scale.of_classes and math.isinf(scale.span)
-        else found
-    )
+        name, confidence = from_counts(value, counts, effect, scale)
+        return (
+            confidence
+            if name == "log" or math.isinf(value)
+            else Linear(confidence, 1, value - counts.value)
+        )
+    if scores.profile:
+        upper = Wald(value, math.sqrt(variance), df, count=seed_df, jitter=jitter)
+        return Inverted(*scores.profile(math.sqrt(variance / single) if single > 0 else 1.0), upper)
+    if not scores.out_of_bag and repeats is None:  # it rests on the scores' spread alone
+        df = min(df, seed_df)
+    if scale.padded and math.isfinite(scale.span):
+        kind = PaddedLoss if scale.is_loss else Padded
+        return kind(
+            value,
+            variance,
+            df,
+            scale.bounds,
+            seed_df,
+            scores.units,
+            scale.pseudo_loss or 1.0,
+            jitter,
+        )
+    if scores.out_of_bag:
+        df = df if repeats is None else max(tail_df(repeats.mean(0)), 1)
+    elif repeats is not None or any(scale.unseen):
+        deviations = np.zeros(0) if repeats is None else repeats * math.sqrt(repeats.shape[1])
+        return score_interval(value, variance, deviations, scale, df, seed_df, jitter)
+    return Wald(value, math.sqrt(variance), df, scale.bounds, seed_df, jitter)

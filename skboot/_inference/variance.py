@@ -9,9 +9,12 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from skboot._inference.parts import take_apart
+from skboot._sampling.plan import N_FOLDS
 from skboot._scoring.draws import pair_spreads, spread
 from skboot._scoring.scores import RefitScores
 from skboot._typing import Array
+
+REPEAT_WEIGHT = 0.75  # empirical: chosen on the design half of the benchmark
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Variance:
 
     value: Array
     noise: Array  # the variance of ``value`` from one seed to another
+    downside: Array  # the part of that noise which can make ``value`` too small
     jitter: Array  # the variance of the estimate from one seed to another
 
 
@@ -111,13 +115,14 @@ def _combined(c: Components, scores: RefitScores, n_repeats: int, bagged: bool) 
     else:
         instability_ratio = _share(c.between_repeats, c.between_resamples)
     of_fit = instability_ratio**2 * fit_variance
-    value = c.pooled + correlation * c.single + c.between_repeats / n_repeats + of_fit
+    value = (1 + correlation) * c.pooled + REPEAT_WEIGHT * c.between_repeats / n_repeats + of_fit
 
+    # The noise of the cross term falls with the pairs of resamples, and clipping halves it.
     of_correlation = 2 * (_share(c.between_resamples, c.total) / (count * q**2)) ** 2
-    of_correlation = np.minimum(of_correlation + 4 * correlation**2 / count, 1 / 4) / 2
-    noise = c.single**2 * of_correlation + (instability_ratio**2 * c.of_scores) ** 2 / (count - 1)
-    jitter = (c.between_repeats * (1 + correlation) + of_fit / 10) / n_repeats
-    return Variance(value, noise, jitter)
+    downside = c.single**2 * np.minimum(of_correlation + 4 * correlation**2 / count, 1 / 4) / 2
+    of_scores = (instability_ratio**2 * c.of_scores) ** 2 / (count - 1)
+    jitter = (c.between_repeats * (1 + correlation) + of_fit / N_FOLDS) / n_repeats
+    return Variance(value, downside + of_scores, downside, jitter)
 
 
 def _from_spread(scores: Sequence[RefitScores], guide: Components | None) -> Variance:
@@ -126,7 +131,8 @@ def _from_spread(scores: Sequence[RefitScores], guide: Components | None) -> Var
     count = max(min(int(np.isfinite(each.draws).sum()) for each in scores), 2)
     correlation = 0 if guide is None else _share(guide.cross, guide.total)
     value = of_scores * (1 / count + q / (1 - q) * (1 + correlation))
-    return Variance(value, 2 * value**2 / (count - 1), of_scores / count)
+    noise = 2 * value**2 / (count - 1)
+    return Variance(value, noise, noise.copy(), of_scores / count)
 
 
 def variance_of(scores: Sequence[RefitScores], bagged: bool) -> Variance:

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from skboot._metrics.kernel import SumKernel
+from skboot._metrics.means import mean_score
 from skboot._metrics.sample import Sample
-from skboot._metrics.table import Table
+from skboot._metrics.table import ROUNDING, Table, TwoByTwo, of_cell, of_hits
 from skboot._typing import Array
 
 # Numerator and denominator, as multiples of (right, true, predicted, all).
@@ -19,16 +20,22 @@ RATIOS = {
     "specificity": ((1, -1, -1, 1), (0, -1, 0, 1)),
     "npv": ((1, -1, -1, 1), (0, 0, -1, 1)),
 }
-_TINY = 1e-13  # a difference of sums this small, relative to their total, is rounding
+
+
+def terms_of(ratio: str, beta: float | None = None) -> Array:
+    """``beta`` makes F1 an F-beta, in which recall counts beta times as much as precision."""
+    if beta is None:
+        return np.array(RATIOS[ratio], dtype=float)
+    return np.array([(1 + beta**2, 0, 0, 0), (0, beta**2, 1, 0)])
 
 
 class Confusion(SumKernel):
     is_share = False  # whether the score is successes over trials
 
     def __init__(self, sample: Sample) -> None:
-        self.table = Table.of(sample)
+        self.table: Table | TwoByTwo = Table.of(sample)
 
-    def on(self, table: Table) -> Self:
+    def on(self, table: Table | TwoByTwo) -> Self:
         """The same metric of another table."""
         other = copy.copy(self)
         other.table = table
@@ -73,22 +80,44 @@ class Accuracy(Confusion):
         return slice(None)
 
 
-class Ratio(Confusion):
-    """A ratio for one class against the rest: by default, the positive one of two."""
+class HitRate(Accuracy):
+    """The share of the rows that count as right by some other rule than equal labels."""
 
-    def __init__(self, sample: Sample, ratio: str, positive: int = 1) -> None:
+    def __init__(self, hits: Array) -> None:
+        self.table = of_hits(hits)
+
+    def chance(self, weights: Array) -> None:  # type: ignore[override]
+        return None
+
+
+def top_k(sample: Sample, k: int = 2) -> HitRate:
+    y, score = sample.y, sample.predicted
+    if score.ndim == 1:
+        middle = 0.5 if score.min() >= 0 and score.max() <= 1 else 0
+        return HitRate(((score > middle) == y) | (k > 1))
+    own = score[np.arange(len(y)), y][:, None]
+    later = np.arange(score.shape[1]) > y[:, None]  # as in scikit-learn, these win a tie
+    return HitRate(((score > own) | ((score == own) & later)).sum(1) < k)
+
+
+def passed(sample: Sample) -> SumKernel:
+    """Of passes that were given for each example, with a column for each training run."""
+    return HitRate(sample.predicted[:, 0]) if sample.predicted.shape[1] == 1 else mean_score(sample)
+
+
+class Ratio(Confusion):
+    """A ratio for the positive one of two classes."""
+
+    def __init__(self, sample: Sample, ratio: str, beta: float | None = None) -> None:
         super().__init__(sample)
         self.is_share = ratio != "f1"
-        # The numerator, the denominator and the total, as multiples of the table's sums.
-        multiples = np.array([*RATIOS[ratio], (0, 0, 0, 1)], dtype=float)
-        terms = np.zeros((3, 3, self.table.n_classes))
-        terms[:, :, positive] = multiples[:, :3]
-        terms[:, 1] += multiples[:, 3:]
-        self.terms = terms.reshape(3, -1)
+        # The numerator, the denominator and the total, as multiples of the six sums.
+        multiples = [*terms_of(ratio, beta), (0, 0, 0, 1)]
+        self.terms = np.array([(0, r, n, t + n, 0, p) for r, t, p, n in multiples], dtype=float)
 
     def finish(self, sums: Array) -> Array:
         top, bottom, total = self.terms @ sums
-        return np.where(bottom > _TINY * total, top / bottom, np.nan).clip(0, 1)
+        return np.where(bottom > ROUNDING * total, top / bottom, np.nan).clip(0, 1)
 
     def slopes(self, sums: Array) -> Array:
         top, bottom, _ = self.terms @ sums
@@ -99,6 +128,49 @@ class Ratio(Confusion):
         return denominator @ self.features > 0
 
 
+def cell_share(sample: Sample, true: int, called: int, normalize: str | None = None) -> Ratio:
+    return Ratio(sample, "recall").on(of_cell(sample, true, called, normalize))
+
+
+class LikelihoodRatio(Confusion):
+    """How much more often a positive row than a negative one gets this call."""
+
+    def __init__(self, sample: Sample, call: int) -> None:
+        super().__init__(sample)
+        self.call = call
+
+    def finish(self, sums: Array) -> Array:
+        right, true, _, total = self.margins(sums)
+        calls = np.array(
+            [right[0], true[1] - right[1]] if self.call == 0 else [true[0] - right[0], right[1]]
+        )
+        of_negative, of_positive = np.where(calls > ROUNDING * total, calls, 0) / true
+        return of_positive / of_negative
+
+    def slopes(self, sums: Array) -> Array:
+        right, true, _, _ = self.margins(sums)
+        wrong, slopes = true - right, np.zeros((3, 2))
+        same, other = self.call, 1 - self.call  # the classes for which the call is right and wrong
+        slopes[:2, same] = 1 / right[same], -1 / true[same]
+        slopes[:2, other] = 1 / wrong[other], 1 / true[other] - 1 / wrong[other]
+        return slopes.ravel() * self.finish(sums) * (1 if self.call else -1)
+
+
+class NetBenefit(Confusion):
+    """True positives a row, less false ones weighed by the odds of the threshold (Vickers)."""
+
+    def __init__(self, sample: Sample, threshold: float) -> None:
+        super().__init__(sample)
+        odds = threshold / (1 - threshold)
+        self.gain = np.array([0, 1 + odds, 0, 0, 0, -odds])
+
+    def finish(self, sums: Array) -> Array:
+        return self.gain @ sums / self.margins(sums)[3]
+
+    def slopes(self, sums: Array) -> Array:
+        return (self.gain - self.finish(sums) * np.repeat([0, 1, 0], 2)) / self.margins(sums)[3]
+
+
 class AverageRatio(Confusion):
     """A ratio averaged over classes.
 
@@ -106,9 +178,9 @@ class AverageRatio(Confusion):
     counts as 0. "balanced" spans only the classes that occur.
     """
 
-    def __init__(self, sample: Sample, ratio: str, average: str) -> None:
+    def __init__(self, sample: Sample, ratio: str, average: str, beta: float | None = None) -> None:
         super().__init__(sample)
-        self.average, self.terms = average, np.array(RATIOS[ratio], dtype=float)
+        self.average, self.terms = average, terms_of(ratio, beta)
 
     def _parts(self, sums: Array) -> tuple[Array, Array, Array, Array]:
         """For each class: the numerator, the denominator, its weight, and the ratio."""
@@ -119,7 +191,7 @@ class AverageRatio(Confusion):
             weight = true
         else:
             weight = true > 0 if self.average == "balanced" else true + called > 0
-        defined = bottom > _TINY * total
+        defined = bottom > ROUNDING * total
         return top, bottom * defined, weight, np.where(defined, top / bottom, 0).clip(0, 1)
 
     def finish(self, sums: Array) -> Array:
@@ -156,12 +228,12 @@ class Kappa(Confusion):
 
     def finish(self, sums: Array) -> Array:
         top, bottom = self._parts(sums)
-        return np.where(bottom > _TINY * self.margins(sums)[3] ** 2, top / bottom, np.nan)
+        return np.where(bottom > ROUNDING * self.margins(sums)[3] ** 2, top / bottom, np.nan)
 
     def slopes(self, sums: Array) -> Array:
         right, true, called, total = self.margins(sums)
         top, bottom = self._parts(sums)
-        if not bottom > _TINY * total**2:
+        if not bottom > ROUNDING * total**2:
             return np.zeros(len(sums))
         by_true, by_called = self._bottom_slopes(sums)
         score = top / bottom

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from skboot._threads import undefined_metrics
 from skboot._typing import Array, Estimator, Rows
 
 WEIGHTS = "sample_weight"
+SWAPS = 32
+NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 SklearnScorer = type(get_scorer("accuracy"))
 UNDEFINED = (ValueError, ArithmeticError, IndexError, UndefinedMetricWarning)
 
@@ -52,6 +55,15 @@ class Adapter:
     elements: tuple[str, ...] = ("",)
     sums: tuple[str, ...] = ()  # the elements that grow with the number of rows
 
+    @property
+    def requests(self) -> dict[str, Any]:
+        """For metadata routing: what a scorer has declared, and the required parameters."""
+        later = list(parameters_of(self.function).values())[3 if self.is_scorer else 2 :]
+        needed = (p.name for p in later if p.default is p.empty and p.kind in NAMED)
+        return {name: True for name in needed if name not in self.options} | requests_of(
+            self.function
+        )
+
     def keywords(self, observed: Observations) -> dict[str, Any]:
         keywords = {name: observed.columns[column] for name, column in self.columns.items()}
         if self.weighted and observed.weights is not None:
@@ -72,12 +84,12 @@ class Adapter:
         """The values on all of a sample's rows."""
         decode = sample.target.decode if self.labels is None else self.labels.take
         y, keywords = sample.observed.y, self.keywords(sample.observed)
-        y = None if y is None else decode(y)
+        y = None if y is None else decode(y).copy()  # a function may work in place
         if self.is_scorer:
             model, X = replay or self.replay(sample), NoFeatures(sample.observed.n)
             return named_values(self.function(model, X, y, **keywords))
         predicted = decode(sample.predicted) if sample.method == PREDICT else sample.predicted
-        return named_values(self.function(y, predicted, **keywords))
+        return named_values(self.function(y, predicted.copy(), **keywords))
 
 
 def named_values(output: Any) -> dict[str, float]:
@@ -117,6 +129,24 @@ class Function:
         rows = np.arange(self.sample.observed.n)
         return self.on_rows(rows.repeat(each) for each in counts.astype(np.intp))
 
+    @cached_property
+    def unseen(self) -> Array:
+        """The typical fall and rise of each element, when one row gets another's prediction."""
+        sample, rng, n = self.sample, np.random.default_rng(0), self.sample.observed.n
+        if not sample.target.is_categorical:
+            return np.zeros((2, self.width))
+        # Every class is picked equally often, since a rare one may be all that matters.
+        kind = sample.y if sample.y.ndim == 1 else np.zeros(n, int)
+        odds = 1 / np.bincount(kind)[kind]
+        whole, values = np.ones((1, n)), []
+        for row, other in rng.choice(n, (SWAPS, 2), p=odds / odds.sum()):
+            order = np.where(np.arange(n) == row, other, np.arange(n))
+            swapped = {method: own[order] for method, own in sample.responses.items()}
+            values.append(Function(self.adapter, sample.with_responses(swapped))(whole))
+        moves = np.nan_to_num(np.hstack(values) - self(whole))
+        sides = np.array([(-moves).clip(0), moves.clip(0)])
+        return np.nan_to_num((sides**2).sum(2) / sides.sum(2))
+
     def on_rows(self, resamples: Iterable[Array]) -> Array:
         adapter, sample, found = self.adapter, self.sample, []
         # An average over classes stays defined when one class is not.
@@ -145,6 +175,11 @@ class Called(Element):
 
     def __init__(self, sample: Sample, adapter: Adapter, index: int) -> None:
         super().__init__(sample.shared(adapter, lambda: Function(adapter, sample)), index)
+
+    def unseen(self) -> tuple[float, float]:
+        """How far down and up one misjudged row moves it."""
+        down, up = self.vector.unseen[:, self.index]
+        return float(down), float(up)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ import numpy as np
 
 from skboot._typing import Array
 
+STEP = 1e-6  # of a numerical derivative, as a share of the value
+
 
 class Kernel:
     has_gradient = True
@@ -58,8 +60,15 @@ class SumKernel(Kernel):
         raise NotImplementedError
 
     def slopes(self, sums: Array) -> Array:
-        """The derivative of the score by each of the d sums."""
-        raise NotImplementedError
+        """The derivative of the score by each of the d sums; by default, a numerical one."""
+        sizes = self.sizes(sums)
+        steps = np.diag(STEP * np.where(sizes > 0, sizes, 1))
+        rise = self.finish(sums[:, None] + steps) - self.finish(sums[:, None] - steps)
+        return np.where(sizes > 0, rise / (2 * steps.diagonal()), 0)
+
+    def sizes(self, sums: Array) -> Array:
+        """The scale of each sum. One that may cancel to nothing needs a scale of its own."""
+        return np.abs(sums)
 
     @property
     def source(self) -> object:

@@ -5,27 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
+from skboot._metrics import losses
 from skboot._metrics.kernel import SumKernel
+from skboot._metrics.losses import EPS
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
-EPS = float(np.finfo(float).eps)
 TYPICAL_ROWS = 2**16  # enough to tell the size of a typical error
-
-
-def absolute_error(y: Array, predicted: Array) -> Array:
-    return np.abs(y - predicted)
-
-
-def percentage_error(y: Array, predicted: Array) -> Array:
-    return np.abs(y - predicted) / np.maximum(np.abs(y), EPS)
 
 
 class Mean(SumKernel):
     """The mean loss, to a power, averaged over outputs."""
 
-    def __init__(self, losses: Array, power: float = 1) -> None:
-        self.features = np.vstack([losses.T, np.ones(len(losses))])
+    def __init__(self, values: Array, power: float = 1) -> None:
+        self.features = np.vstack([values.T, np.ones(len(values))])
         self.power = power
 
     def finish(self, sums: Array) -> Array:
@@ -37,20 +30,37 @@ class Mean(SumKernel):
         return np.append(by_mean, -by_mean @ means) / sums[-1]
 
 
-def mean_loss(sample: Sample, loss: Callable[..., Array]) -> Mean:
-    return Mean(loss(*sample.amounts()))
+def mean_loss(sample: Sample, loss: Callable[[Array, Array], Array], root: bool = False) -> Mean:
+    return Mean(loss(*sample.amounts()), 0.5 if root else 1)
+
+
+def mean_pinball(sample: Sample, alpha: float = 0.5) -> Mean:
+    return Mean(losses.pinball(*sample.amounts(), alpha))
+
+
+def mean_deviance(sample: Sample, power: float = 0) -> Mean:
+    return Mean(losses.tweedie_deviance(*sample.amounts(), power))
+
+
+def mean_hinge(sample: Sample) -> Mean:
+    return Mean(losses.hinge(sample.y, sample.predicted))
+
+
+def mean_score(sample: Sample) -> Mean:
+    """Of scores that were given for each example, with a column for each training run."""
+    return Mean(sample.predicted.mean(1))
 
 
 class SquaredError(Mean):
-    def __init__(self, sample: Sample, power: float = 1) -> None:
+    def __init__(self, sample: Sample, root: bool = False) -> None:
         self.y, self.predicted = sample.amounts()
-        super().__init__((self.y - self.predicted) ** 2, power)
+        super().__init__((self.y - self.predicted) ** 2, 0.5 if root else 1)
 
     def chance(self, weights: Array) -> float:
-        return float(np.mean(_unpaired(self.y, self.predicted, weights).sum(0) ** self.power))
+        return float(np.mean(unpaired(self.y, self.predicted, weights).sum(0) ** self.power))
 
 
-def _unpaired(y: Array, predicted: Array, weights: Array) -> Array:
+def unpaired(y: Array, predicted: Array, weights: Array) -> Array:
     """The two parts of the squared error over all pairs of a true value and a prediction."""
     share = weights / weights.sum()
     centre = share @ y
@@ -58,13 +68,9 @@ def _unpaired(y: Array, predicted: Array, weights: Array) -> Array:
 
 
 class ProbabilityLoss(Mean):
-    def __init__(self, sample: Sample) -> None:
-        self.y, self.proba = sample.y, sample.predicted
-        super().__init__(self.loss(self.y, self.proba))
-
-    @staticmethod
-    def loss(y: Array, proba: Array) -> Array:
-        raise NotImplementedError
+    def __init__(self, sample: Sample, loss: Callable[[Array, Array], Array]) -> None:
+        self.y, self.proba, self.loss = sample.y, sample.predicted, loss
+        super().__init__(loss(self.y, self.proba))
 
     def _by_class(self, proba: Array) -> Array:
         """What each row would lose if it were of each class."""
@@ -76,55 +82,10 @@ class ProbabilityLoss(Mean):
         """The loss of a typical error, if outcomes follow the predicted probabilities."""
         cells = self.proba.size * self.proba[0].size
         proba = self.proba[:: 1 + cells // TYPICAL_ROWS].astype(float).clip(EPS, 1 - EPS)
-        losses = self._by_class(proba)
-        expected = losses * (np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba)
-        return float((expected * losses).sum() / expected.sum())
+        lost = self._by_class(proba)
+        expected = lost * (np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba)
+        return float((expected * lost).sum() / expected.sum())
 
     def chance(self, weights: Array) -> float:
-        share, losses = weights / weights.sum(), self._by_class(self.proba)
-        return float(share @ losses @ np.bincount(self.y, share, losses.shape[1]))
-
-
-class Brier(ProbabilityLoss):
-    @staticmethod
-    def loss(y: Array, proba: Array) -> Array:
-        proba = proba.astype(float, copy=False)
-        if proba.ndim == 1:
-            return (y - proba) ** 2
-        return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(y)), y] + 1
-
-
-class LogLoss(ProbabilityLoss):
-    @staticmethod
-    def loss(y: Array, proba: Array) -> Array:
-        rows, eps = np.arange(len(y)), np.finfo(proba.dtype).eps  # as in scikit-learn
-        given = np.where(y == 1, proba, 1 - proba) if proba.ndim == 1 else proba[rows, y]
-        return -np.log(given.clip(eps, 1 - eps), dtype=float)
-
-
-class RSquared(SumKernel):
-    def __init__(self, sample: Sample) -> None:
-        self.y, self.predicted = y, predicted = sample.amounts()
-        centred = (y - y.mean(0)).T  # so that the sums of squares do not cancel
-        errors = (y - predicted).T ** 2
-        self.features = np.vstack([errors, centred, centred**2, np.ones(len(y))])
-
-    def _parts(self, sums: Array) -> tuple[Array, Array, Array]:
-        residual, first, second = sums[:-1].reshape(3, -1, *sums.shape[1:])
-        mean = first / sums[-1]
-        spread = second - first * mean
-        return residual, mean, np.where(spread > 1e-13 * second, spread, np.nan)
-
-    def finish(self, sums: Array) -> Array:
-        residual, _, spread = self._parts(sums)
-        return 1 - (residual / spread).sum(0) / len(spread)
-
-    def slopes(self, sums: Array) -> Array:
-        residual, mean, spread = self._parts(sums)
-        by_spread = residual / spread**2
-        parts = [-1 / spread, -2 * mean * by_spread, by_spread, [by_spread @ mean**2]]
-        return np.concatenate(parts) / len(spread)
-
-    def chance(self, weights: Array) -> float:
-        spread, offset = _unpaired(self.y, self.predicted, weights)
-        return float(np.mean(-offset / spread))
+        share, lost = weights / weights.sum(), self._by_class(self.proba)
+        return float(share @ lost @ np.bincount(self.y, share, lost.shape[1]))

@@ -22,8 +22,8 @@ def with_positive(name: str, adapter: Adapter, trial: Sample) -> Adapter:
     if isinstance(function, SklearnScorer):
         if "pos_label=" in repr(function):  # no trial can tell a stated 1 from the default
             return adapter
-    elif "pos_label" in getattr(function, "keywords", {}):
-        own = function.keywords["pos_label"]  # type: ignore[attr-defined]
+    elif "pos_label" in (stated := {**getattr(function, "keywords", {}), **adapter.options}):
+        own = stated["pos_label"]
         if own != positive and trial.method != PREDICT:
             raise _other_class(name, own, positive)
         return adapter
@@ -48,7 +48,9 @@ def with_positive(name: str, adapter: Adapter, trial: Sample) -> Adapter:
         if not knows_labels:
             target.require_positive(repr(name))
             return replace(adapter, labels=np.arange(2))
-    if knows_labels and trial.method != PREDICT:
+    if trial.method != PREDICT and not adapter.is_scorer:
+        target.require_positive(repr(name))
+    if knows_labels and trial.method != PREDICT and not math.isnan(own):
         other = "?" if isinstance(positive, str) else _FOREIGN[0]
         if not math.isclose(value(other, positive), own):
             if (negative, positive) == (1, 0):  # it computes with y, and 1 stands for the event

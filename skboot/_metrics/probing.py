@@ -1,6 +1,5 @@
 """Establish what a user's callable needs and does, by calling it."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,8 @@ import numpy as np
 
 from skboot._data.arrays import as_codes
 from skboot._data.predictions import Observations
-from skboot._data.responses import METHODS, PREDICT, PROBA, SCORE
+from skboot._data.responses import DECISION, METHODS, PREDICT, PROBA, SCORE
+from skboot._metrics.direction import with_direction
 from skboot._metrics.function import (
     WEIGHTS,
     Adapter,
@@ -18,12 +18,12 @@ from skboot._metrics.function import (
     parameters_of,
     requests_of,
 )
-from skboot._metrics.metric import HIGHER, LOWER, Metric
+from skboot._metrics.metric import Metric
 from skboot._metrics.positive import with_positive
 from skboot._metrics.replay import ReadsModel
 from skboot._metrics.restating import restated
 from skboot._metrics.sample import Sample
-from skboot._metrics.trial import perfect_responses, trial_sample
+from skboot._metrics.trial import trial_sample
 from skboot._sampling.schemes import Units
 from skboot._threads import undefined_metrics
 
@@ -43,7 +43,8 @@ def connect(metric: Metric, observed: Observations) -> Adapter:
     assert metric.adapter
     function = metric.adapter.function
     parameters, requests = parameters_of(function), requests_of(function)
-    columns = {name: name for name in observed.columns if name in {*parameters, *requests}}
+    free = {*list(parameters)[2:], *requests} - metric.adapter.options.keys()
+    columns = {name: name for name in observed.columns if name in free}
     for name, request in requests.items():
         if request is False:
             columns.pop(name, None)
@@ -56,13 +57,18 @@ def connect(metric: Metric, observed: Observations) -> Adapter:
             f"sample_weight was given, but {metric.name!r} cannot take it. Give it a "
             "sample_weight parameter."
         )
+    for name in metric.adapter.requests.keys() - requests.keys() - columns.keys():
+        if not (weighted and name == WEIGHTS):
+            raise ValueError(
+                f"{metric.name!r} needs {name!r}. Pass it as metadata={{{name!r}: column}}."
+            )
     return replace(metric.adapter, columns=columns, weighted=weighted)
 
 
 def reads_model(metric: Metric, observed: Observations) -> bool:
     """Whether a scorer needs more than predictions, and so must be called at the fit."""
     adapter = connect(metric, observed)
-    if not adapter.is_scorer or metric.base:
+    if not adapter.is_scorer:
         return False
     if observed.y is None:
         return True
@@ -90,15 +96,16 @@ def bind(metric: Metric, sample: Sample, *, restate: bool, resampled: bool) -> l
                 return [replace(metric, response=response)]
             trial = trial.reading(response) or reading
             adapter = with_positive(metric.name, adapter, trial)
-            adapter = replace(adapter, elements=tuple(adapter(reading)))
+            values = adapter(reading)
         except ReadsModel as read:
             raise ValueError(
                 f"{metric.name!r} reads the model or X ({read}), which an evaluation does not "
                 "keep. Name it in scoring= at the fit, or pass its columns as metadata."
             ) from None
+        adapter = replace(adapter, elements=tuple(values))
         _check_rows(metric.name, adapter, reading, resampled)
         adapter = replace(adapter, sums=_sums(adapter, trial))
-        of_classes = metric.of_classes or sample.target.classes is not None
+        of_classes = sample.target.is_categorical
         metric = replace(metric, response=response, adapter=adapter, of_classes=of_classes)
         entries = [
             replace(
@@ -108,7 +115,14 @@ def bind(metric: Metric, sample: Sample, *, restate: bool, resampled: bool) -> l
             )
             for i, key in enumerate(adapter.elements)
         ]
-        return [restated(entries[0], reading, trial)] if restate and len(entries) == 1 else entries
+        for entry, value in zip(entries, values.values(), strict=True):
+            if not (entry.bounds[0] - 1e-9 <= value <= entry.bounds[1] + 1e-9 or np.isnan(value)):
+                raise ValueError(
+                    f"{entry.name!r} is {value:.6g}, outside its bounds {entry.bounds}. Fix them."
+                )
+        if restate and len(entries) == 1 and (found := restated(entries[0], reading, trial)):
+            return [found]
+        return entries if metric.base else with_direction(entries, reading, trial)
 
 
 def _response(name: str, adapter: Adapter, sample: Sample, trial: Sample) -> tuple[str, ...]:
@@ -118,8 +132,8 @@ def _response(name: str, adapter: Adapter, sample: Sample, trial: Sample) -> tup
         with suppress(Exception):  # the real call will say what is wrong
             adapter(trial, replay)
         return tuple(replay._used) or available
-    if PREDICT not in available or len(available) == 1:
-        return (PREDICT, *SCORE)
+    if PREDICT not in available or not set(SCORE) & set(available):
+        return (PREDICT, PROBA, DECISION)
     second = [*parameters_of(adapter.function), "", ""][1].lower()
     for word, response in _WORDS.items():
         if word in second:
@@ -160,24 +174,3 @@ def _sums(adapter: Adapter, trial: Sample) -> tuple[str, ...]:
     once, twice = Function(adapter, trial)(np.ones((2, trial.observed.n)) * [[1], [2]]).T
     doubled = np.isclose(twice, 2 * once, rtol=1e-6, atol=0) & (once != 0)
     return tuple(key for key, grows in zip(adapter.elements, doubled, strict=True) if grows)
-
-
-def direction(metric: Metric, sample: Sample) -> float | None:
-    """Which way is better, if perfect predictions beat both shuffled ones and the model's."""
-    assert metric.kernel
-    perfect, rng = perfect_responses(sample.observed), np.random.default_rng(0)
-    n = sample.observed.n
-
-    def value(responses: dict[str, np.ndarray]) -> float:
-        kernel = metric.kernel_on(sample.with_responses(responses))
-        return math.nan if kernel is None else float(kernel(np.ones((1, n)))[0])
-
-    best, own = value(perfect), value(dict(sample.responses))
-    orders = (rng.permutation(n) for _ in range(SHUFFLES))
-    shuffled = np.array([value({m: v[order] for m, v in perfect.items()}) for order in orders])
-    rounding = 1e-6 * np.abs(shuffled - best).max() + 1e-9 * abs(best)
-    for sign, ideal in (1, HIGHER), (-1, LOWER):
-        lead = sign * (best - shuffled)
-        if lead.min() > max(lead.std(), rounding) and sign * (best - own) >= -rounding:
-            return ideal
-    return None

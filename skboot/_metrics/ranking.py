@@ -8,6 +8,8 @@ from skboot._metrics.kernel import Kernel
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
+SLACK = 1e-12  # so that a rate of exactly 0.9 meets a demand for 0.9
+
 
 def running(weights: Array) -> Array:
     """Cumulative sums along the last axis, after a leading zero."""
@@ -18,12 +20,12 @@ def running(weights: Array) -> Array:
     return sums
 
 
-def _row_dot(a: Array, b: Array) -> Array:
+def row_dot(a: Array, b: Array) -> Array:
     """``np.vecdot``, which for a small batch would keep other threads waiting."""
     return np.einsum("...i,...i->...", a, b)
 
 
-def _tail(at: Array, values: Array, n: int) -> Array:
+def tail_sums(at: Array, values: Array, n: int) -> Array:
     """For each of n places, the sum of the values whose running sum includes that place."""
     return np.bincount(at, values, n + 1)[::-1].cumsum()[::-1][1:]
 
@@ -54,7 +56,7 @@ class RocAuc(SortedScores):
     def __call__(self, weights: Array) -> Array:
         own, false = self._split(weights)
         own = own.astype(float, copy=False)
-        lost = _row_dot(own, self._outranked(false).astype(float, copy=False))
+        lost = row_dot(own, self._outranked(false).astype(float, copy=False))
         return (1 - lost / (own.sum(-1) * false[..., -1])).clip(0, 1)
 
     def gradient(self, weights: Array) -> Array:
@@ -62,7 +64,7 @@ class RocAuc(SortedScores):
         m, n, size = own.sum(), false[-1], len(self.negatives)
         lost = self._outranked(false) / n
         mean = own @ lost / m
-        beaten = (_tail(self.above, own, size) + _tail(self.reached, own, size)) / (2 * m)
+        beaten = (tail_sums(self.above, own, size) + tail_sums(self.reached, own, size)) / (2 * m)
         slopes = np.zeros(len(weights))
         slopes[self.positives], slopes[self.negatives] = (mean - lost) / m, (mean - beaten) / n
         return slopes
@@ -74,6 +76,68 @@ class RocAuc(SortedScores):
         return 0.5
 
 
+class PartialAuc(RocAuc):
+    """The area up to a false positive rate, scaled to run from 0.5 by chance to 1 (McClish)."""
+
+    has_gradient = False
+
+    def __init__(self, score: Array, positive: Array, negative: Array, max_fpr: float) -> None:
+        super().__init__(score, positive, negative)
+        self.max_fpr = max_fpr
+
+    def __call__(self, weights: Array) -> Array:
+        own, false = self._split(weights)
+        reach, total = self.max_fpr, false[..., -1:]
+        left = reach - false.take(self.above, axis=-1) / total
+        width = left.clip(0)
+        if self.tied:  # a positive that ties with negatives climbs evenly across them
+            right = reach - false.take(self.reached, axis=-1) / total
+            width = np.where(
+                left > right, (width**2 - right.clip(0) ** 2) / (2 * (left - right)), width
+            )
+        area, chance = row_dot(own.astype(float, copy=False), width) / own.sum(-1), reach**2 / 2
+        return ((1 + (area - chance) / (reach - chance)) / 2).clip(0, 1)
+
+
+class SensitivityAt(SortedScores):
+    """The best sensitivity of any threshold that has at least this specificity."""
+
+    has_gradient = False
+
+    def __init__(self, score: Array, positive: Array, negative: Array, specificity: float) -> None:
+        super().__init__(score, positive, negative)
+        self.false_share = 1 - specificity + SLACK
+
+    def __call__(self, weights: Array) -> Array:
+        own, false = self._split(weights)
+        allowed = false.take(self.reached, axis=-1) <= self.false_share * false[..., -1:]
+        return np.where(false[..., -1] > 0, (own * allowed).sum(-1) / own.sum(-1), np.nan)
+
+    def evidence(self, weights: Array) -> Array:
+        return self.positives
+
+
+class PrecisionAt(SortedScores):
+    """The best precision of any threshold that has at least this recall."""
+
+    has_gradient = False
+
+    def __init__(self, score: Array, positive: Array, negative: Array, recall: float) -> None:
+        super().__init__(score, positive, negative)
+        self.recall = recall - SLACK
+
+    def __call__(self, weights: Array) -> Array:
+        own, false = self._split(weights)
+        found = running(own)
+        true, total = found.take(self.own_reached, axis=-1), found[..., -1:]
+        precision = true / np.maximum(true + false.take(self.reached, axis=-1), 1e-150)
+        best = np.where(true >= self.recall * total, precision, 0).max(-1, initial=0)
+        return np.where(total[..., 0] > 0, best, np.nan)
+
+    def evidence(self, weights: Array) -> Array:
+        return self.positives
+
+
 class AveragePrecision(SortedScores):
     def _parts(self, weights: Array) -> tuple[Array, Array, Array]:
         own, false = self._split(weights)
@@ -83,14 +147,16 @@ class AveragePrecision(SortedScores):
 
     def __call__(self, weights: Array) -> Array:
         own, precision, _ = self._parts(weights)
-        return np.minimum(_row_dot(own, precision) / own.sum(-1), 1)
+        return np.minimum(row_dot(own, precision) / own.sum(-1), 1)
 
     def gradient(self, weights: Array) -> Array:
         own, precision, called = self._parts(weights)
-        gain = _tail(self.own_reached, own * (1 - precision) / called, len(own))
+        gain = tail_sums(self.own_reached, own * (1 - precision) / called, len(own))
         slopes = np.zeros(len(weights))
         slopes[self.positives] = precision + gain - own @ precision / own.sum()
-        slopes[self.negatives] = -_tail(self.reached, own * precision / called, len(self.negatives))
+        slopes[self.negatives] = -tail_sums(
+            self.reached, own * precision / called, len(self.negatives)
+        )
         return slopes / own.sum()
 
     def evidence(self, weights: Array) -> Array:
@@ -105,6 +171,10 @@ class OverClasses(Kernel):
     ) -> None:
         self.weighted, self.pseudo_loss = weighted, kind.pseudo_loss
         self.parts: list[tuple[Kernel, Array | slice, Array]] = []
+        if y.ndim == 2:  # a column for each label
+            for own, column in zip(y.T == 1, score.T, strict=True):
+                self.parts.append((kind(column, own, ~own), slice(None), np.flatnonzero(own)))
+            return
         classes = np.unique(y)
         for a, b in permutations(classes, 2) if pairs else zip(classes, classes, strict=True):
             members = np.flatnonzero((y == a) | (y == b))
@@ -133,8 +203,26 @@ class OverClasses(Kernel):
         return slopes / shares.sum()
 
 
-def of_ranking(sample: Sample, kind: type[SortedScores], average: str = "ovr") -> Kernel:
+def of_ranking(
+    sample: Sample, kind: type[SortedScores], pairs: bool = False, average: str = "macro"
+) -> Kernel:
     y, score = sample.y, sample.predicted
     if score.ndim == 1:
         return kind(score, y == 1, y == 0)
-    return OverClasses(kind, y, score, "ovo" in average, "weighted" in average)
+    return OverClasses(kind, y, score, pairs and y.ndim == 1, average == "weighted")
+
+
+def partial_auc(sample: Sample, max_fpr: float) -> Kernel:
+    return PartialAuc(sample.predicted, sample.y == 1, sample.y == 0, max_fpr)
+
+
+def sensitivity_at(sample: Sample, at_specificity: float) -> Kernel:
+    return SensitivityAt(sample.predicted, sample.y == 1, sample.y == 0, at_specificity)
+
+
+def specificity_at(sample: Sample, at_sensitivity: float) -> Kernel:
+    return SensitivityAt(-sample.predicted, sample.y == 0, sample.y == 1, at_sensitivity)
+
+
+def precision_at(sample: Sample, at_recall: float) -> Kernel:
+    return PrecisionAt(sample.predicted, sample.y == 1, sample.y == 0, at_recall)

@@ -10,23 +10,24 @@ import numpy as np
 from skboot._metrics.catalogue import CATALOGUE
 from skboot._metrics.kernel import Kernels
 from skboot._metrics.metric import Metric
+from skboot._metrics.options import options_of
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
 TRIALS = 6  # two fix the scale, and the rest test it
 TOLERANCE = 1e-9  # of the largest value
-_UNSUITED = (ValueError, TypeError, KeyError)  # a kernel refuses these values, or needs an option
 
 
 def built_in_metrics(sample: Sample) -> Iterator[Metric]:
     """Those that suit this sample as they are."""
     for declarations in CATALOGUE.values():
         for metric in declarations:
-            if sample.target.task in metric.tasks and sample.method in metric.response:
+            suits = sample.target.task in metric.tasks and sample.method in metric.response
+            if suits and metric.kernel and not any(options_of(metric.kernel).values()):
                 yield replace(metric, response=(sample.method,))
 
 
-def restated(metric: Metric, sample: Sample, trial: Sample) -> Metric:
+def restated(metric: Metric, sample: Sample, trial: Sample) -> Metric | None:
     """The built-in metric that agrees on resamples of made-up predictions and on the real ones.
 
     Its kernel is far faster, and brings a gradient, a range and a direction.
@@ -35,12 +36,12 @@ def restated(metric: Metric, sample: Sample, trial: Sample) -> Metric:
     counts = np.random.default_rng(0).poisson(rates, (TRIALS, trial.observed.n))
     own = _scores(metric, trial, counts)
     for built_in in built_in_metrics(trial):
-        with suppress(*_UNSUITED):
+        with suppress(ValueError):  # the kernel refuses these values
             if line := _line(own, _scores(built_in, trial, counts)):
                 real, found = (_scores(each, sample)[0] for each in (metric, built_in))
                 if abs(line[0] * found + line[1] - real) <= TOLERANCE * np.abs(own).max():
                     return _as_built_in(metric, built_in, *line)
-    return metric
+    return None
 
 
 def restated_on_splits(metric: Metric, own: Array, samples: Sequence[Sample]) -> Metric:
@@ -48,7 +49,7 @@ def restated_on_splits(metric: Metric, own: Array, samples: Sequence[Sample]) ->
     for method in samples[0].responses if len(samples) >= TRIALS else ():
         readings = [replace(sample, method=method) for sample in samples]
         for built_in in built_in_metrics(readings[0]):
-            with suppress(*_UNSUITED):
+            with suppress(ValueError):  # the kernel refuses these values
                 first = _scores(built_in, readings[0])[0]
                 if math.isclose(abs(first), abs(own[0])):
                     theirs = np.array([_scores(built_in, each)[0] for each in readings])

@@ -4,10 +4,12 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from skboot._data.arrays import take
 from skboot._data.predictions import Observations
-from skboot._data.responses import first_of
-from skboot._data.target import Target
+from skboot._data.responses import PREDICT, PROBA, first_of
+from skboot._data.target import ZERO_ONE, Target
 from skboot._typing import Array
 
 T = TypeVar("T")
@@ -57,6 +59,20 @@ class Sample:
         responses = {method: take(values, rows) for method, values in self.responses.items()}
         groups = take(self.groups, rows)
         return Sample(self.observed.take(rows), responses, groups, self.total, self.method)
+
+    def against_rest(self, code: int) -> "Sample":
+        """One class, or one of several labels, as the positive one of two."""
+        y, predicted = self.y, self.predicted
+        if predicted.ndim == 2:
+            predicted = predicted[:, code]
+        elif self.method == PREDICT:
+            predicted = predicted == code
+        elif code == 0:  # two classes keep only the positive one's scores
+            predicted = 1 - predicted if self.method == PROBA else -predicted
+        y = (y == code if y.ndim == 1 else y[:, code]).astype(np.int8)
+        observed = replace(self.observed, target=ZERO_ONE, y=y)
+        predicted = predicted.astype(np.int8) if self.method == PREDICT else predicted
+        return Sample(observed, {self.method: predicted}, self.groups, self.total, self.method)
 
     def with_responses(self, responses: Mapping[str, Array]) -> "Sample":
         return replace(self, responses=responses, _shared={})

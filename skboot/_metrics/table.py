@@ -15,6 +15,7 @@ from scipy import sparse
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
+ROUNDING = 1e-13  # a difference of sums this small, relative to their total, is nothing
 DENSE_CLASSES = 8  # up to here, dense features are faster
 
 
@@ -31,6 +32,13 @@ class Table:
     def of(sample: Sample) -> "Table":
         size = len(sample.target.labels)
         return sample.shared(Table, lambda: Table(sample.y, sample.predicted, size))
+
+    @property
+    def base(self) -> "Table":
+        return self
+
+    def rebased(self, base: "Table") -> "Table":
+        return base
 
     @cached_property
     def features(self) -> Any:
@@ -53,6 +61,91 @@ class Table:
 
 
 TWO_BY_TWO = Table(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), 2)
+
+
+def of_hits(hits: Array) -> Table:
+    """A table whose accuracy is the share of hits."""
+    return Table(np.ones(len(hits), np.int8), hits.astype(np.int8), 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Rows that are counted in one of many bins, from which several tables follow."""
+
+    y: Array
+    bin: Array
+    n_bins: int
+
+    @cached_property
+    def features(self) -> Any:
+        n = len(self.y)
+        return sparse.csc_array((np.ones(n), self.bin, np.arange(n + 1)), (self.n_bins, n))
+
+
+@dataclass(frozen=True, eq=False)
+class TwoByTwo:
+    """A table of two classes that shares its pass over the rows with others.
+
+    ``to_cells`` adds the base's sums up to the true and the false negatives and positives.
+    """
+
+    base: Table | Bins
+    to_cells: Array  # rows in the order of TWO_BY_TWO
+    positive: int = 1  # of the base's classes
+    n_classes = 2
+
+    @property
+    def y(self) -> Array:
+        return self.base.y == self.positive
+
+    @property
+    def features(self) -> Any:
+        return self.base.features
+
+    @cached_property
+    def mix(self) -> Array:
+        return TWO_BY_TWO.features @ self.to_cells
+
+    def rebased(self, base: Table) -> "TwoByTwo":
+        return TwoByTwo(base, self.to_cells, self.positive)
+
+    def cells(self, weights: Array | None) -> tuple[Table, Array]:
+        weights = np.ones(len(self.base.y)) if weights is None else weights
+        totals = self.to_cells @ (self.features @ weights)
+        return TWO_BY_TWO, np.where(totals > ROUNDING * totals.sum(), totals, 0)
+
+
+def against_rest(table: Table, positive: int) -> TwoByTwo:
+    right, true, called = np.kron(np.eye(3), np.arange(table.n_classes) == positive)
+    total = np.repeat([0, 1, 0], table.n_classes)
+    cells = [total - true - called + right, called - right, true - right, right]
+    return TwoByTwo(table, np.array(cells), positive)
+
+
+def at_threshold(sample: Sample, thresholds: tuple[float, ...], index: int) -> TwoByTwo:
+    """Scores at or above one of the rising ``thresholds`` are called positive."""
+    width = len(thresholds) + 1
+
+    def binned() -> Bins:
+        reached = np.array(thresholds, sample.predicted.dtype).searchsorted(
+            sample.predicted, "right"
+        )
+        return Bins(sample.y, reached + width * sample.y.astype(np.intp), 2 * width)
+
+    called = np.arange(width) > index
+    return TwoByTwo(sample.shared(thresholds, binned), np.kron(np.eye(2), [~called, called]))
+
+
+def of_cell(sample: Sample, true: int, called: int, among: str | None) -> TwoByTwo:
+    """A table whose recall is one cell's share: of its "true" or "pred" class, or else of all."""
+    k = len(sample.target.labels)
+    bins = sample.shared(
+        Bins, lambda: Bins(sample.y, k * sample.y.astype(np.intp) + sample.predicted, k * k)
+    )
+    rows, columns = np.divmod(np.arange(k * k), k)
+    cell = (rows == true) & (columns == called)
+    counted = {"true": rows == true, "pred": columns == called}.get(among or "", rows >= 0)
+    return TwoByTwo(bins, np.array([~counted, np.zeros(k * k), counted & ~cell, cell]))
 
 
 def merge_cells(tables: Sequence[Table], weights: Array | None) -> tuple[list[Table], Array]:

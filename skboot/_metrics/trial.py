@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from skboot._data.predictions import Observations
-from skboot._data.responses import DECISION, PREDICT, PROBA
+from skboot._data.responses import DECISION, METHODS, PREDICT, PROBA
 from skboot._data.target import Task
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
@@ -23,9 +23,12 @@ def trial_sample(observed: Observations, methods: Collection[str]) -> Sample:
     if observed.target.classes is not None:  # so that rare classes count too
         rows = np.append(rows, np.unique(y, return_index=True)[1].repeat(4))
     observed, y = observed.take(rows), y[rows]
-    if observed.target.task == Task.REGRESSION:
+    if observed.target.task == Task.SURVIVAL:
+        order = y["time"].argsort().argsort() / len(y)
+        responses = dict.fromkeys(METHODS, special.expit(rng.normal(size=len(y)) - 3 * order))
+    elif observed.target.task == Task.REGRESSION:
         share = rng.uniform(0, 0.8, y.shape)  # a mixture stays within the range of y
-        responses = {PREDICT: (1 - share) * y + share * rng.permutation(y)}
+        responses = dict.fromkeys(METHODS, (1 - share) * y + share * rng.permutation(y))
     elif observed.target.task == Task.OTHER:
         responses = {PREDICT: np.where(rng.random(y.shape) < 0.7, y, rng.permutation(y))}
     else:
@@ -36,9 +39,26 @@ def trial_sample(observed: Observations, methods: Collection[str]) -> Sample:
 
 def perfect_responses(observed: Observations) -> dict[str, Array]:
     assert observed.y is not None
-    if observed.target.task in (Task.REGRESSION, Task.OTHER):
-        return {PREDICT: observed.y}
-    return _from_logits(observed, 2 * CERTAIN * _marks(observed))
+    if observed.target.task in (Task.BINARY, Task.MULTICLASS, Task.MULTILABEL):
+        return _from_logits(observed, 2 * CERTAIN * _marks(observed))
+    # A score, or a survival model's risk, could run either way.
+    return {} if observed.target.task == Task.SURVIVAL else {PREDICT: observed.y}
+
+
+def distorted(trial: Sample) -> list[dict[str, Array]]:
+    """Good predictions that are too timid, too bold, too high or too low."""
+    observed, y = trial.observed, trial.y
+    if observed.target.task == Task.REGRESSION:
+        centre, spread = y.mean(0), y.std(0)
+        values = (y + centre) / 2, 2 * y - centre, y + spread, y - spread
+        return [dict.fromkeys(METHODS, each) for each in values]
+    if observed.target.task == Task.OTHER:
+        return []
+    marks = _marks(observed)
+    logits = marks + np.random.default_rng(0).normal(0, 0.5, marks.shape)
+    return [
+        _from_logits(observed, each) for each in (logits / 4, 8 * logits, logits + 1, logits - 1)
+    ]
 
 
 def _marks(observed: Observations) -> Array:

@@ -39,14 +39,9 @@ class Answers:
         contrasts, ideals = {}, {}
         for answer in self.each:
             metric = answer.metric
-            if metric.ideal is None:
-                raise ValueError(
-                    f"It is not clear whether a higher or a lower {metric.name!r} is better. Say "
-                    "so, as in make_metric(function, greater_is_better=True)."
-                )
             contrasts[metric.name] = answer.inferred.contrasts.rescaled(
                 metric.factor, metric.offset
             )
-            ideals[metric.name] = metric.ideal
+            ideals[metric.name] = metric.known_ideal
         reports = {name: self.report(level, i) for i, name in enumerate(names)}
         return Comparison(reports, contrasts, ideals, level, {})

@@ -109,7 +109,7 @@ class Interval(Tabular):
 
     @property
     def n_undefined(self) -> int:
-        return int(np.isnan(self._found.draws).sum())
+        return int(np.count_nonzero(~np.isfinite(self._found.draws)))
 
     @property
     def monte_carlo_error(self) -> float:
@@ -248,7 +248,7 @@ def warn_if_degenerate(intervals: Mapping[Any, Interval]) -> None:
             f"No interval for {missing}: undefined on this data, or on nearly every resample. "
             "A class may be absent, never predicted, or perfectly separated."
         )
-    if flat := names(lambda each: each.high - each.low <= 1e-14 * abs(each.estimate)):
+    if flat := names(lambda each: each.high - each.low <= 1e-14 * abs(each.estimate) < math.inf):
         warn(
             f"The interval for {flat} has no width, because the resamples agree. That is not "
             "certainty: the bootstrap cannot see what the data never shows."

@@ -5,9 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from skboot._data.predictions import Observations
 from skboot._metrics.confusion import Confusion
-from skboot._metrics.table import Table
+from skboot._metrics.table import Table, TwoByTwo
 from skboot._sampling.batches import CACHE_CELLS
+from skboot._sampling.design import Design
 from skboot._sampling.seeds import INFERENCE, stream
 from skboot._scoring.draws import mean
 from skboot._scoring.scores import Counts
@@ -26,11 +28,18 @@ class Cells:
     seed: int
     _sums: dict[float, tuple[Array, Array | None]] = field(default_factory=dict)
 
-    def of(self, kernel: Confusion, value: float) -> Counts:
+    @classmethod
+    def of(cls, table: Table | TwoByTwo, observed: Observations, design: Design) -> "Cells":
+        merged, totals = table.cells(observed.weights)
+        return cls(merged, totals * (observed.n / totals.sum()), design.n_resamples, design.seed)
+
+    def counts_of(self, kernel: Confusion, value: float) -> Counts:
         kernel = kernel.on(self.table)
         rows = self.counts[kernel.evidence(self.counts)].sum() or 1.0
         variance = float(kernel.gradient(self.counts) ** 2 @ self.counts)
-        return Counts(kernel.is_share, rows, variance, partial(self._posterior, kernel, value))
+        return Counts(
+            value, kernel.is_share, rows, variance, partial(self._posterior, kernel, value)
+        )
 
     @cached_property
     def _with_prior(self) -> tuple[Table, Array, Array]:

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from skboot._data.predictions import Probe, Role
+from skboot._metrics.confusion import Confusion
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
 from skboot._sampling.batches import batch_size
 from skboot._sampling.seeds import RESAMPLES, stream
+from skboot._scoring.counts import Cells
+from skboot._scoring.distance import profile_of
 from skboot._scoring.draws import mean
 from skboot._scoring.evidence import scale_of, units_behind
 from skboot._scoring.pooling import Repeat, pooling_correction, repeats_of
-from skboot._scoring.scores import Influence, RefitScores, Scale
+from skboot._scoring.scores import Influence, RefitScores
 from skboot._scoring.splits import ModelOnSplits, kernel_scores, stored_scores
 from skboot._typing import Array
 
@@ -49,7 +53,10 @@ def cross_validated(model: ModelOnSplits, metrics: Sequence[Metric]) -> list[Ref
             if metric.response == response and not metric.stored
         ]
         chosen = [metrics[m] for m in own]
-        repeats = [_score_repeat(repeat, chosen) for repeat in repeats_of(model, response)]
+        repeats = [
+            _score_repeat(repeat, chosen, not r)
+            for r, repeat in enumerate(repeats_of(model, response))
+        ]
         for m, of_repeats in zip(own, zip(*repeats, strict=True), strict=False):
             each[m] = _centred(each[m], of_repeats)
     for m, metric in enumerate(metrics):
@@ -69,13 +76,12 @@ class OfRepeat:
     terms: Array | None  # of its variance
     folds: Array | None  # the scores of the real and the mixed folds, if pooling can spoil it
     sizes: Array | None  # the weights of those folds
-    scale: Scale
-    units: float
+    facts: dict[str, Any]  # fields of RefitScores that the first repeat settles
 
 
-def _score_repeat(repeat: Repeat, metrics: Sequence[Metric]) -> list[OfRepeat]:
+def _score_repeat(repeat: Repeat, metrics: Sequence[Metric], is_first: bool) -> list[OfRepeat]:
     kernels = [metric.kernel_on(repeat.sample) for metric in metrics]
-    values = kernel_scores(kernels, repeat.sample)[:, 0]
+    values = kernel_scores(kernels, repeat.sample, infinite=True)[:, 0]
     terms = _variance_terms(repeat, kernels, values)
     folds, sizes = {}, None
     if compared := [m for m, metric in enumerate(metrics) if metric.compares_rows]:
@@ -83,24 +89,37 @@ def _score_repeat(repeat: Repeat, metrics: Sequence[Metric]) -> list[OfRepeat]:
         folds = dict(zip(compared, scores, strict=True))
     each = []
     for m, (metric, kernel) in enumerate(zip(metrics, kernels, strict=True)):
-        units = units_behind(kernel, repeat.sample, repeat.units)
-        each.append(
-            OfRepeat(values[m], terms[m], folds.get(m), sizes, scale_of(metric, kernel), units)
-        )
+        facts = _facts(repeat, metric, kernel, values[m]) if is_first else {}
+        each.append(OfRepeat(values[m], terms[m], folds.get(m), sizes, facts))
     return each
+
+
+def _facts(repeat: Repeat, metric: Metric, kernel: Kernel | None, value: float) -> dict[str, Any]:
+    observed, design, scale = repeat.sample.observed, repeat.model.design, scale_of(metric, kernel)
+    counts = None
+    if isinstance(kernel, Confusion) and math.isinf(scale.span):
+        counts = Cells.of(kernel.table, observed, design).counts_of(kernel, value)
+    return {
+        "scale": scale,
+        "units": units_behind(kernel, repeat.sample, repeat.units),
+        "counts": counts,
+        "profile": profile_of(kernel, observed.row_weights, repeat.units, design.seed),
+    }
 
 
 def _centred(scores: RefitScores, repeats: Sequence[OfRepeat]) -> RefitScores:
     """Moved from the mean out-of-bag score to the repeats' centre."""
     first, value = repeats[0], mean(np.array([each.value for each in repeats]))
-    scores = replace(scores, value=value, scale=first.scale, units=first.units)
+    if any(each.value == math.inf for each in repeats) and math.isnan(value):
+        value = math.inf  # a ratio whose denominator was never seen
+    scores = replace(scores, value=value, **first.facts)
     terms: Array | None = np.array([each.terms for each in repeats if each.terms is not None])
     if terms is None or len(terms) < 2:
         return scores
     if first.folds is not None:
         folds = [(each.folds, each.sizes) for each in repeats]
         correction = pooling_correction(value, *zip(*folds, strict=True))
-        value = float(np.clip(value + correction, *first.scale.bounds))
+        value = float(np.clip(value + correction, *scores.scale.bounds))
         if correction**2 > SPOILED**2 * (terms**2).sum(1).mean():
             terms = _of_resamples(scores.out_of_bag or (), len(terms), scores.n_units)
     return replace(scores, value=value, repeats=terms)

@@ -1,5 +1,7 @@
 """How many equal, independent units a score rests on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from skboot._metrics.function import Called
@@ -33,5 +35,7 @@ def units_behind(kernel: Kernel | None, sample: Sample, scheme: Units) -> float:
 
 
 def scale_of(metric: Metric, kernel: Kernel | None = None) -> Scale:
-    pseudo_loss = 1.0 if kernel is None else kernel.pseudo_loss
-    return Scale(metric.bounds, metric.is_loss, metric.of_classes, pseudo_loss)
+    scale = Scale(metric.bounds, metric.is_loss, metric.of_classes)
+    if isinstance(kernel, Called):
+        return replace(scale, unseen=kernel.unseen())
+    return scale if kernel is None else replace(scale, pseudo_loss=kernel.pseudo_loss)

@@ -9,13 +9,15 @@ import numpy as np
 from skboot._data.responses import PREDICT
 from skboot._data.target import Task, is_text
 from skboot._metrics.confusion import Confusion
+from skboot._metrics.function import Called
 from skboot._metrics.kernel import Kernel, Kernels, SumKernel
 from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
-from skboot._metrics.table import Table, merge_cells
+from skboot._metrics.table import Table, TwoByTwo, merge_cells
 from skboot._sampling.design import Design
 from skboot._sampling.schemes import Blocks, Units
 from skboot._scoring.counts import Cells
+from skboot._scoring.distance import profile_of
 from skboot._scoring.evidence import scale_of, units_behind
 from skboot._scoring.resampler import Resampler, draw_cells
 from skboot._scoring.scores import HoldoutScores
@@ -24,7 +26,10 @@ from skboot._typing import Array
 
 def row_losses(sample: Sample) -> Array:
     """Per-row losses, whose dependence over time sets an automatic block size."""
-    y, target = sample.y, sample.target
+    y, target = sample.observed.y, sample.target
+    if y is None:  # the scores were given
+        return sample.responses[PREDICT].mean(1)
+    y = y["event"].astype(float) if y.dtype.names else y
     columns = [y] if target.task != Task.MULTICLASS and not is_text(y) else []
     for method, values in sample.responses.items():
         if method == PREDICT:
@@ -48,23 +53,28 @@ class ModelOnTestSet:
     def __post_init__(self) -> None:
         self.kernels: list[Kernel] = [metric.kernel_on(self.sample) for metric in self.metrics]  # type: ignore[misc]
         self.resampler = Resampler(self.scheme, self.sample.observed.weights, self.design.seed)
-        self._cells: dict[Table, Cells] = {}
+        self._cells: dict[Table | TwoByTwo, Cells] = {}
         auto = self.design.method == "auto"
         self.plain = auto and self.scheme.is_plain and self.sample.observed.weights is None
+        reading = self.sample.reading([PREDICT])
+        self.labels = (
+            Table.of(reading) if reading and self.sample.target.classes is not None else None
+        )
         # Only the counts of a table's cells matter to it, and those are far quicker to draw.
         self.by_cells = {
             m: kernel
             for m, kernel in enumerate(self.kernels)
-            if self.plain and isinstance(kernel, Confusion) and kernel.mix is None
+            if self.plain and isinstance(kernel, Confusion) and kernel.table.base is self.labels
         }
         self.by_rows = [m for m in range(len(self.kernels)) if m not in self.by_cells]
 
-    def cells(self, table: Table) -> Cells:
+    def cells(self, table: Table | TwoByTwo) -> Cells:
         if table not in self._cells:
-            merged, totals = table.cells(self.sample.observed.weights)
-            counts = totals * (self.scheme.n_rows / totals.sum())
-            self._cells[table] = Cells(merged, counts, self.design.n_resamples, self.design.seed)
+            self._cells[table] = Cells.of(table, self.sample.observed, self.design)
         return self._cells[table]
+
+    def on_cells(self, table: Table) -> list[Confusion]:
+        return [kernel.on(kernel.table.rebased(table)) for kernel in self.by_cells.values()]
 
     @cached_property
     def influence(self) -> list[Array | None]:
@@ -88,9 +98,9 @@ class ModelOnTestSet:
         drawn = dict(zip(self.by_rows, draws, strict=True))
         by_rows = Kernels([self.kernels[m] for m in self.by_rows], self.sample.observed.weights)
         values[self.by_rows] = by_rows.whole(n) if self.by_rows else []
-        if self.by_cells:
-            cells = self.cells(next(iter(self.by_cells.values())).table)
-            small = [kernel.on(cells.table) for kernel in self.by_cells.values()]
+        if self.by_cells and self.labels:
+            cells = self.cells(self.labels)
+            small = self.on_cells(cells.table)
             values[list(self.by_cells)] = Kernels(small)(cells.counts[None])[:, 0]
             found = draw_cells(small, cells.counts, design.n_resamples, design.seed)
             drawn |= zip(self.by_cells, found, strict=True)
@@ -99,7 +109,7 @@ class ModelOnTestSet:
         for m, (metric, kernel) in enumerate(zip(self.metrics, self.kernels, strict=True)):
             counts, value = None, float(values[m])
             if isinstance(kernel, Confusion):
-                counts = self.cells(kernel.table).of(kernel, value)
+                counts = self.cells(kernel.table).counts_of(kernel, value)
             each.append(
                 HoldoutScores(
                     value,
@@ -114,6 +124,7 @@ class ModelOnTestSet:
                     deleted.get(m),
                     studentized.get(m),
                     counts,
+                    profile_of(kernel, self.resampler.weights, self.scheme, design.seed),
                 )
             )
         return each
@@ -123,7 +134,7 @@ class ModelOnTestSet:
         skewed = [
             m
             for m, kernel in enumerate(self.kernels)
-            if method == "bca" or (method == "auto" and not kernel.has_gradient)
+            if method == "bca" or (method == "auto" and isinstance(kernel, Called))
         ]
         if not skewed or isinstance(self.scheme, Blocks):
             return {}
@@ -176,10 +187,10 @@ def _on_shared_rows(
 def _on_shared_cells(
     models: Sequence[ModelOnTestSet], scores: list[list[HoldoutScores]]
 ) -> list[list[HoldoutScores]]:
-    design, tables = models[0].design, [next(iter(m.by_cells.values())).table for m in models]
+    design, tables = models[0].design, [model.labels for model in models if model.labels]
     merged, cells = merge_cells(tables, None)
     pairs = zip(models, merged, strict=True)
-    kernels = [kernel.on(table) for model, table in pairs for kernel in model.by_cells.values()]
+    kernels = [kernel for model, table in pairs for kernel in model.on_cells(table)]
     draws = iter(draw_cells(kernels, cells, design.n_resamples, design.seed))
     return [
         [

@@ -7,6 +7,9 @@ from skboot._typing import Array, Bounds
 
 # For one resample: its out-of-bag units in order, and their influence (None if undefined).
 Influence = tuple[Array, Array | None]
+# For a distance, which noise biases upwards. Given a factor for the noise: some true values, how
+# often each gives an estimate as large as the observed, and the number of simulations.
+Profile = Callable[[float], tuple[Array, Array, int]]
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,13 @@ class Scale:
     bounds: Bounds
     is_loss: bool = False
     of_classes: bool = False
-    pseudo_loss: float = 1.0
+    pseudo_loss: float | None = None  # what one misjudged row costs a built-in metric
+    unseen: tuple[float, float] = (0.0, 0.0)  # how far down and up it moves a callable
+
+    @property
+    def padded(self) -> bool:
+        """Whether its limits follow from adding imagined rows on its own scale."""
+        return self.of_classes and self.pseudo_loss is not None
 
     @property
     def span(self) -> float:
@@ -27,6 +36,7 @@ class Scale:
 class Counts:
     """A score of a confusion table."""
 
+    value: float
     is_share: bool
     rows: float  # that bear on it
     variance: float  # that independent rows would give it
@@ -48,6 +58,7 @@ class HoldoutScores:
     jackknife: Array | None = None  # the same, by deleting units
     pivots: Array | None = None  # studentized errors of the resamples
     counts: Counts | None = None
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True)
@@ -67,4 +78,6 @@ class RefitScores:
     repeats: Array | None = None
     guide: "RefitScores | None" = None  # a built-in metric, for what only a gradient can show
     reported: Array | None = None  # the distribution to show, if not ``draws``
+    counts: Counts | None = None  # of the first repeat
+    profile: Profile | None = None  # likewise
     overfit: float = 0.0  # how much more optimistic than .632+ it is, for a model that memorises

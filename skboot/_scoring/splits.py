@@ -17,14 +17,20 @@ from skboot._typing import Array
 
 
 def kernel_scores(
-    kernels: Sequence[Kernel | None], sample: Sample, counts: Array | None = None
+    kernels: Sequence[Kernel | None],
+    sample: Sample,
+    counts: Array | None = None,
+    infinite: bool = False,
 ) -> Array:
-    """Of shape (kernels, batch); by default on all the rows, as a batch of one."""
+    """Of shape (kernels, batch); by default on all the rows, as a batch of one.
+
+    An infinite score counts as undefined, unless it is asked for.
+    """
     counts = np.ones((1, sample.observed.n)) if counts is None else counts
     present = {m: kernel for m, kernel in enumerate(kernels) if kernel is not None}
     scores = np.full((len(kernels), len(counts)), np.nan)
     scores[list(present)] = Kernels(list(present.values()), sample.observed.weights)(counts)
-    return np.where(np.isfinite(scores), scores, np.nan)
+    return scores if infinite else np.where(np.isfinite(scores), scores, np.nan)
 
 
 def stored_scores(metric: Metric, fit: Predictions, probe: Probe = Probe.TEST) -> Array:
