@@ -153,6 +153,7 @@ class Evaluation:
         y_score: Rows | Mapping[Any, Rows] | None = None,
         metrics: Metrics | None = None,
         metadata: Columns | None = None,
+        labels: Rows | None = None,
         pos_label: Label = None,
         sample_weight: Rows | None = None,
         groups: Rows | None = None,
@@ -171,7 +172,7 @@ class Evaluation:
         y_pred, y_score : array-like, or mapping from model name to array-like
         metrics : str, callable, list or dict, optional
             What questions report by default.
-        y_true, metadata, pos_label, sample_weight, groups, strata, block_size, n_resamples
+        y_true, metadata, labels, pos_label, sample_weight, groups, strata, block_size, n_resamples
             As in :func:`bootstrap_predictions`.
         method, confidence_level, n_jobs, random_state
             As in :func:`bootstrap_predictions`.
@@ -185,6 +186,7 @@ class Evaluation:
             by_model(y_pred, y_score),
             metrics=metrics,
             metadata=metadata,
+            labels=labels,
             pos_label=pos_label,
             sample_weight=sample_weight,
             groups=groups,

@@ -18,6 +18,7 @@ from skboot._data.arrays import (
     is_ragged,
 )
 from skboot._data.given import Output, target_of
+from skboot._data.labels import column_names
 from skboot._data.predictions import Fits, Observations, Predictions, Role
 from skboot._data.responses import PREDICT
 from skboot._data.target import Target, Task
@@ -55,6 +56,7 @@ def record_predictions(
     *,
     metrics: Metrics | None,
     metadata: Columns | None,
+    labels: Rows | None,
     pos_label: Label,
     sample_weight: Rows | None,
     groups: Rows | None,
@@ -74,17 +76,22 @@ def record_predictions(
     )
     y = as_sequences(y_true) if ragged else as_array("y_true", y_true)
     columns = as_columns(metadata, n)
-    outputs = {name: Output.read(y, *given) for name, given in models.items()}
+    outputs = [Output.read(y, *given, column_names(y_true)) for given in models.values()]
     asked = [] if metrics is None else parse("metrics", metrics, columns)
     # Two labels and fractions are probabilities in the wrong place, unless a metric says otherwise.
     amounts = not any(m.of_classes for m in asked) and (
         bool(asked) or ragged or bool(y.dtype.names) or not _at_most_two(y)
     )
     free = bool(asked) and all(m.adapter for m in asked)
-    target = target_of(y, list(outputs.values()), pos_label, amounts, free)
+    matched = not asked or any(m.of_classes and not m.adapter for m in asked)
+    target, named = target_of(
+        y, outputs, labels, pos_label, amounts=amounts, free=free, matched=matched
+    )
 
     observed = Observations.of(target, n, y, as_weights(sample_weight), columns)
-    fits = {name: _fits(output.responses(target), n) for name, output in outputs.items()}
+    fits = {
+        name: _fits(each.responses(target), n) for name, each in zip(models, named, strict=True)
+    }
     return Record(observed, design, fits, tuple(asked), check_level(confidence_level))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from skboot._api.evaluation import Evaluation
 from skboot._checks import check_models, public
+from skboot._data.given import check_not_classes
 from skboot._results.comparison import Comparison
 from skboot._results.interval import Report
 from skboot._typing import BlockSize, Columns, HoldoutMethod, Label, Metrics, Rows, Seed, Shaped
@@ -18,6 +19,7 @@ def bootstrap_predictions(
     y_score: Rows | None = None,
     metrics: Metrics | None = None,
     metadata: Columns | None = None,
+    labels: Rows | None = None,
     pos_label: Label = None,
     sample_weight: Rows | None = None,
     groups: Rows | None = None,
@@ -37,7 +39,8 @@ def bootstrap_predictions(
     y_pred : array-like, optional
         Predicted labels or values, shaped like ``y_true``.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), optional
-        Scores or probabilities: of the positive class, or one column a class in sorted order.
+        Scores or probabilities: of the positive class, or one column a class. The columns are in
+        sorted order, unless ``labels`` or a frame's column names say otherwise.
     metrics : str, callable, list or dict, optional
         Names, or functions ``f(y_true, y)``. A function gets ``y_score`` if the name of its
         second parameter holds "score" or "prob", or if there is no ``y_pred``. By default, a
@@ -45,6 +48,10 @@ def bootstrap_predictions(
     metadata : mapping from name to array-like of shape (n_samples,), optional
         Columns that are resampled with the rows, for the functions that have a parameter of
         that name.
+    labels : array-like of shape (n_classes,), optional
+        All the classes, in the order of the columns of ``y_score``: a model's ``classes_``.
+        Needed if ``y_true`` lacks a class. A frame whose columns are named for the classes is
+        read by those names.
     pos_label : label, optional
         The positive class. Needed unless the labels are 0/1, -1/1, 1/2 or booleans, where it
         is the greater.
@@ -86,6 +93,7 @@ def bootstrap_predictions(
         y_score=y_score,
         metrics=metrics,
         metadata=metadata,
+        labels=labels,
         pos_label=pos_label,
         sample_weight=sample_weight,
         groups=groups,
@@ -107,6 +115,7 @@ def compare_predictions(
     y_score: Mapping[Any, Rows] | Shaped | None = None,
     metrics: Metrics | None = None,
     metadata: Columns | None = None,
+    labels: Rows | None = None,
     pos_label: Label = None,
     sample_weight: Rows | None = None,
     groups: Rows | None = None,
@@ -125,7 +134,7 @@ def compare_predictions(
     y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
     y_pred, y_score : mapping from model name to array-like, or a frame with a column a model
         Two or more models' predictions, scores, or both.
-    metrics, metadata, pos_label, sample_weight, groups, strata, block_size, n_resamples
+    metrics, metadata, labels, pos_label, sample_weight, groups, strata, block_size, n_resamples
         As in :func:`bootstrap_predictions`.
     method, confidence_level, n_jobs, random_state
         As in :func:`bootstrap_predictions`.
@@ -141,12 +150,15 @@ def compare_predictions(
     >>> comparison.best, comparison.difference("a", "b")["accuracy"].pvalue < 0.001
     ('a', True)
     """
+    if y_score is not None and not isinstance(y_score, Mapping):
+        check_not_classes(y_true, y_score)
     return Evaluation.from_predictions(
         y_true,
         None if y_pred is None else check_models("y_pred", y_pred),
         y_score=None if y_score is None else check_models("y_score", y_score),
         metrics=metrics,
         metadata=metadata,
+        labels=labels,
         pos_label=pos_label,
         sample_weight=sample_weight,
         groups=groups,

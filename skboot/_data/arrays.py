@@ -1,6 +1,8 @@
 """Turn data as users hold it into plain arrays. Rows are matched by position."""
 
 from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,13 @@ def _is_missing(value: Any) -> bool:
     return value is None or not (same is True or same is np.True_)
 
 
+def _plain_number(value: object) -> object:
+    """NumPy keeps exact numbers as objects, which would pass for labels."""
+    if not isinstance(value, Decimal | Fraction):
+        return value
+    return int(value) if float(value).is_integer() and value == int(value) else float(value)
+
+
 def as_array(name: str, data: Any) -> Array:
     """A dense array without missing values; a single column becomes a vector."""
     try:
@@ -54,18 +63,26 @@ def as_array(name: str, data: Any) -> Array:
         raise ValueError(f"The rows of {name} differ in length. Pass a regular array.") from error
     if array.dtype.names:
         return _as_survival(name, array)
+    if array.dtype == object and array.ndim == 1 and isinstance(next(iter(array), None), tuple):
+        if len({len(row) if isinstance(row, tuple) else 1 for row in array}) > 1:
+            raise ValueError(f"The tuples in {name} differ in length. Pass a regular array.")
+        array = np.array(array.tolist(), dtype=object)  # as from a MultiIndex
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.dtype.kind == "U" and isinstance(data, list | tuple) and "nan" in array:
         array = np.array(data, dtype=object)  # NumPy spells a NaN among strings "nan"
     if array.dtype.kind in "OT":
         values = array.ravel().tolist()
+        if not {Decimal, Fraction}.isdisjoint(map(type, values)):
+            values = list(map(_plain_number, values))
         bad: Array = np.zeros(1, bool)
         if any(map(_is_missing, set(values))):
             bad = np.reshape([_is_missing(value) for value in values], array.shape)
         array = np.array(values).reshape(array.shape)
     else:
-        bad = ~np.isfinite(array) if array.dtype.kind in "fmM" else np.zeros(1, bool)
+        bad = np.zeros(1, bool)
+    if array.dtype.kind in "fmM":
+        bad = bad | ~np.isfinite(array)
     if bad.any():
         raise ValueError(
             f"{name} holds {bad.sum()} missing (NaN) or infinite value(s), the first in row "
