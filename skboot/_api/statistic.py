@@ -8,13 +8,15 @@ from inspect import signature
 from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
 from skboot._data.arrays import check_lengths, take
+from skboot._data.places import Place, columns_of, with_column
 from skboot._inference import classical
 from skboot._results.interval import Interval, Report, warn_if_degenerate
 from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._sampling.fresh_ids import id_rows, ignores_ids, is_id
 from skboot._sampling.jackknife import jackknife
 from skboot._sampling.schemes import Blocks, Units, make_scheme, read_structure
 from skboot._sampling.seeds import INFERENCE, RESAMPLES, root_seed, stream
@@ -50,6 +52,29 @@ class _Statistic:
                 f"statistic is {value!r:.60} on the data itself. If the data has missing values, "
                 "drop them or use a statistic that skips them, such as np.nanmean."
             )
+        self.ids = self._find_ids()
+
+    def _find_ids(self) -> list[tuple[int, Place]]:
+        """The columns that tell the groups apart, and mean nothing else to the statistic."""
+        groups = self.scheme.groups
+        ids: list[tuple[int, Place]] = []
+        if groups is None:
+            return []
+        for i, array in enumerate(self.arrays):
+            for place, column in columns_of(array):
+                value = partial(self._relabelled_value, [*ids, (i, place)])
+                if is_id(column, groups) and ignores_ids(value, groups):
+                    ids.append((i, place))
+        return ids
+
+    def _relabelled(self, ids: list[tuple[int, Place]], rows: Array, source: Array) -> list[Any]:
+        parts = [take(a, rows) for a in self.arrays]
+        for i, place in ids:
+            parts[i] = with_column(parts[i], self.arrays[i], place, source)
+        return parts
+
+    def _relabelled_value(self, ids: list[tuple[int, Place]], rows: Array, source: Array) -> Array:
+        return self.over([self._relabelled(ids, rows, source)])
 
     def _listed(self, value: Any) -> Any:
         return value if self.keys is None else [value.get(key, np.nan) for key in self.keys]
@@ -75,6 +100,9 @@ class _Statistic:
         vectors = all(type(a) is np.ndarray and a.ndim == 1 for a in self.arrays)
         if vectors and self.scheme.groups is None:  # a batch of wide rows could fill the memory
             return self.over(zip(*(a.take(drawn, axis=0) for a in self.arrays), strict=True))
+        if self.ids and (groups := self.scheme.groups) is not None:
+            samples = map(self.scheme.rows, drawn)
+            return self.over(self._relabelled(self.ids, r, id_rows(groups, r)) for r in samples)
         return self._on_units(drawn)
 
     def deleted(self, kept: Array) -> Array:
@@ -93,8 +121,16 @@ class _Statistic:
 
 
 def _simulator(distribution: Any, arrays: tuple[Any, ...]) -> Callable[..., Any]:
+    if _is_fully_specified(distribution):
+        shape = _sample(distribution, arrays[0].shape[0], np.random.default_rng(0)).shape
+        if len(arrays) > 1 or shape != arrays[0].shape:
+            raise ValueError(
+                f"distribution gives one array of shape {shape}, but data has "
+                f"{[a.shape for a in arrays]}. Pass a function: lambda rng: a new data set."
+            )
+        return partial(_sample, distribution, shape[0])
     if not hasattr(distribution, "rvs"):
-        if not callable(distribution):
+        if not callable(distribution) or isinstance(distribution, type):
             raise TypeError(
                 "distribution must be a SciPy distribution, such as scipy.stats.gamma, or a "
                 f"function of a random generator that returns a data set; got {distribution!r}."
@@ -102,18 +138,31 @@ def _simulator(distribution: Any, arrays: tuple[Any, ...]) -> Callable[..., Any]
         required = [p for p in signature(distribution).parameters.values() if p.default is p.empty]
         data = arrays if len(arrays) > 1 else arrays[0]
         return partial(distribution, deepcopy(data)) if len(required) == 2 else distribution
-    frozen = hasattr(distribution, "dist")
-    if len(arrays) > 1 or np.ndim(arrays[0]) != 1 or not (frozen or hasattr(distribution, "fit")):
+    if len(arrays) > 1 or np.ndim(arrays[0]) != 1 or not hasattr(distribution, "fit"):
         raise ValueError(
             "distribution must be a continuous SciPy family that can be fitted to one vector, "
             "such as scipy.stats.norm. Otherwise pass a function: lambda rng: a new data set."
         )
-    fitted = distribution if frozen else distribution(*distribution.fit(arrays[0]))
+    fitted = distribution(*distribution.fit(arrays[0]))
     return partial(_sample, fitted, len(arrays[0]))
 
 
+def _is_fully_specified(distribution: Any) -> bool:
+    # Histograms and tables of values are callable like a family, but have no parameters to fit.
+    if isinstance(distribution, stats.rv_histogram | stats.gaussian_kde):
+        return True
+    if isinstance(distribution, stats.rv_discrete):
+        return not distribution.numargs
+    samples = hasattr(distribution, "rvs") or hasattr(distribution, "icdf")
+    return samples and not callable(distribution)
+
+
 def _sample(fitted: Any, n: int, rng: np.random.Generator) -> Array:
-    return fitted.rvs(size=n, random_state=rng)
+    if isinstance(fitted, stats.gaussian_kde):
+        return fitted.resample(n, rng).T.squeeze()
+    if hasattr(fitted, "rvs"):
+        return fitted.rvs(size=n, random_state=rng)
+    return fitted.sample(n, rng=rng)
 
 
 def _indexable(data: Any) -> Any:
@@ -180,11 +229,12 @@ def bootstrap_statistic(
         Takes ``data``, or a tuple's members as separate arguments. Returns a number, an array
         or a mapping. A resample on which it raises ValueError counts as undefined.
     groups, strata, block_size
-        As in :func:`bootstrap_predictions`.
+        As in :func:`bootstrap_predictions`. If a column or the index of ``data`` holds the groups'
+        ids, a group that is drawn twice gets two ids, unless the statistic depends on their values.
     distribution : SciPy distribution or callable, optional
         Makes this a parametric bootstrap. A family such as ``scipy.stats.gamma`` is fitted to
-        the data; a frozen one is taken as already fitted. A function ``f(rng)`` or
-        ``f(data, rng)`` gets a ``numpy.random.Generator`` and returns a new data set.
+        the data; a frozen one, a histogram or ``scipy.stats.Normal()`` is used as given. A function
+        ``f(rng)`` or ``f(data, rng)`` gets a ``numpy.random.Generator`` and returns a new data set.
     n_resamples : int, default=2000
     method : {"auto", "percentile", "basic", "normal", "logit", "bca"}, default="auto"
         "auto" is BCa, widened for few rows or groups; for blocks, percentiles widened alike.

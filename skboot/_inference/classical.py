@@ -12,12 +12,14 @@ from skboot._inference.distributions import (
     Linear,
     Percentile,
     Wald,
+    Wider,
 )
 from skboot._inference.estimate import Estimate, undefined
 from skboot._scoring.draws import defined, spread
 from skboot._typing import UNBOUNDED, Array, Bounds
 
 METHODS = ("auto", "percentile", "basic", "normal", "logit", "bca")
+NEAR_BOUND = 0.75  # standard errors; the draws of a smooth statistic reach further on both sides
 
 
 def acceleration(influence: Array) -> Array:
@@ -64,14 +66,19 @@ def expanded(
     """BCa, or percentiles without ``accel``, widened for a small number of units.
 
     For a normal mean this gives the t interval, where the plain versions give a z interval
-    with a standard error that is too small by the root of ``shrinkage``.
+    with a standard error that is too small by the root of ``shrinkage``. Near a bound of the
+    statistic, the interval also holds the percentiles.
     """
     method = "expanded percentile" if accel is None else "expanded bca"
     ordered, standard_error = np.sort(defined(draws)), spread(draws)
     if math.isnan(value + standard_error):
         return undefined(value, draws, method)
     z0 = 0.0 if accel is None else _median_bias(value, ordered)
-    confidence = Clipped(Bca(ordered, z0, accel or 0.0, df, shrinkage**-0.5), bounds, value)
+    confidence: ConfidenceDistribution = Bca(ordered, z0, accel or 0.0, df, shrinkage**-0.5)
+    if min(abs(value - ordered[0]), abs(ordered[-1] - value)) < NEAR_BOUND * standard_error:
+        # A bound keeps the draws to one side, and BCa would take that for bias.
+        confidence = Wider(confidence, Bca(ordered, 0.0, 0.0, df, shrinkage**-0.5))
+    confidence = Clipped(confidence, bounds, value)
     return Estimate(
         value, standard_error, draws, confidence, method, {"acceleration": accel} if accel else {}
     )
