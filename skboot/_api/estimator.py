@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skboot._api.evaluation import Evaluation
 from skboot._api.from_estimator import RefitOptions, Refits
 from skboot._api.from_predictions import ONLY_MODEL
+from skboot._api.placement import check_placement
 from skboot._checks import check_level, public
 from skboot._data.target import Task
 from skboot._fitting.loop import fit_whole
@@ -21,6 +22,7 @@ from skboot._results.interval import Report
 from skboot._stability.attributes import read_attributes
 from skboot._stability.coefficients import Stability
 from skboot._stability.snapshots import Inspector, deviation_limits, response, stretch
+from skboot._stability.support import Support, read_support
 from skboot._typing import CV, Array, Estimator, Label, MemoryLike, Metrics, RefitMethod, Rows, Seed
 
 RESAMPLES = 100  # the spread of a coefficient settles more slowly than a score's interval
@@ -69,7 +71,8 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : estimator
-        A classifier, regressor, transformer, pipeline or search.
+        A classifier, regressor, transformer, pipeline or search. Wrap a whole pipeline: coming
+        after a step that requires y is an error.
     scoring, cv, method, confidence_level
         As in :func:`bootstrap_validate`.
     store_estimators : bool, default=False
@@ -87,7 +90,9 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     report_ : Report
         As from :func:`bootstrap_validate`; empty for a transformer that has no score.
     coef_intervals_, intercept_intervals_, feature_importance_intervals_ : Report
-        By feature name; with several classes or outputs, by ``"feature[class]"``.
+        By feature name; with several classes or outputs, by ``"feature[class]"``. With two
+        classes, coefficients are for ``pos_label``, or else for the second of ``classes_``. Where a
+        level or its baseline has a single row, the limits are NaN.
     selection_frequency_ : dict
         For each feature, the share of the fits that saw it which kept it: it passed the
         selectors and, in a linear model, has a coefficient other than 0.
@@ -95,7 +100,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         For each parameter of a search, the share of fits that picked each value.
     prediction_instability_ : ndarray of shape (n_samples,)
         The mean absolute difference between the resampled models' predictions for a training
-        row and ``estimator_``'s: of the value, of the second class's probability or, with more
+        row and ``estimator_``'s: of the value, of that class's probability or, with more
         classes, of the predicted class's. Without ``predict_proba``, a probability is 0 or 1.
     estimators_ : list of estimator
         Only with ``store_estimators=True``.
@@ -177,6 +182,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         level = check_level(self.confidence_level)
         if y is None and get_tags(self.estimator).target_tags.required:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        check_placement(BootstrapEstimator)
         options = RefitOptions(
             scoring=self.scoring,
             cv=self.cv,
@@ -198,14 +204,24 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         whole, output = fit_whole(job, refits.plan, refits.cache, call, y)
         if call == "fit_transform" and resamples.balance:
             output = whole.transform(X)  # the fit saw extra copies of some rows
+        positive = None
+        if target.task == Task.BINARY:
+            stated = self.pos_label, getattr(self.scoring, "pos_label", None)
+            # Unless a class is named, coefficients keep the sign of the model's own.
+            classes = whole.classes_ if stated == (None, None) else target.labels
+            positive = np.asarray(classes).tolist()[-1]
         job.inspect = inspector = Inspector(
-            whole, job.inputs, target, resamples, self.store_estimators
+            whole, job.inputs, target, resamples, self.store_estimators, positive
         )
         record, snapshots = refits.run(whole)
         scale, attributes = stretch(snapshots), [each.attributes for each in snapshots]
         percentile = record.design.method == "percentile"
+        own, units = read_attributes(whole), resamples.units
+        support = Support()
+        if own.coef is not None:
+            support = read_support(whole, own.names, job.inputs, units.groups)
         stability = Stability(
-            read_attributes(whole), attributes, scale, resamples.units.df, percentile, level
+            own, attributes, scale, units.df, percentile, level, support, positive
         )
         results: dict[str, Any] = {
             "coef_intervals_": stability.by_feature("coef"),
@@ -216,6 +232,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             "estimators_": [each.estimator for each in snapshots]
             if self.store_estimators
             else None,
+            "positive": positive,
             **inspector.summarize(snapshots, scale, level),
         }
         self.report_ = Report({}, "No scores: the estimator has no score method.")

@@ -37,6 +37,9 @@ class InstabilityDisplay(Display):
         estimator.prediction_instability_  # noqa: B018  (raises if there is none)
         arrays = map(np.ravel, estimator._results["training_predictions"])
         name = "Predicted probability" if hasattr(estimator, "classes_") else "Prediction"
+        positive = estimator._results["positive"]
+        if positive is not None and (positive != 1 or estimator.classes_[0] not in (0, -1)):
+            name = f"Probability of {positive!r}"
         display = cls(*arrays, confidence_level=estimator.confidence_level, name=name)
         return display.plot(ax, **style)
 

@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import RFE
 from sklearn.pipeline import FeatureUnion
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from skboot._stability.tracing import traced_names
 from skboot._typing import Array, Estimator
 
 
@@ -45,7 +46,7 @@ def read_attributes(estimator: Estimator) -> FittedAttributes:
         if getattr(last, "fit_intercept", True) and len(intercept) == len(attributes.coef):
             attributes.intercept = intercept.astype(float)
     if importances is not None:
-        attributes.importances = np.atleast_2d(importances).astype(float)
+        attributes.importances = np.atleast_2d(np.transpose(importances)).astype(float)
     for values in attributes.coef, attributes.importances:
         if values is not None:
             attributes.names = _fitting(names or _input_names(last), values.shape[1])
@@ -66,7 +67,11 @@ def _outputs(model: Estimator, classes: list[Any], count: int) -> list[str]:
 
 
 def _input_names(step: Estimator) -> list[str]:
-    return [str(name) for name in getattr(step, "feature_names_in_", [])]
+    if getattr(step, "feature_names_in_", None) is not None:
+        return list(map(str, step.feature_names_in_))
+    # CatBoost has its own attribute, and numbers the columns of an array.
+    names = list(map(str, step.feature_names_)) if hasattr(step, "get_cat_feature_indices") else []
+    return [] if names == list(map(str, range(len(names)))) else names
 
 
 def _fitting(names: list[str] | None, count: int) -> list[str]:
@@ -114,9 +119,14 @@ def _transformed(step: Estimator, names: Any, attributes: FittedAttributes, pref
         for name, levels, drop in zip(names, step.categories_, step.drop_idx_, strict=True):
             baseline = None if drop is None else levels[drop]
             attributes.baselines.append((baseline, [f"{name}_{level}" for level in levels]))
-    if not hasattr(step, "get_feature_names_out"):  # a sampler, or a function of each column
+    if not hasattr(step, "transform"):  # a sampler, or "passthrough"
         return names
-    return [str(name) for name in step.get_feature_names_out(names)]
+    if not hasattr(step, "get_feature_names_out"):
+        return names and traced_names(step, names)
+    # "one-to-one" is only a promise, which a function that reorders an array breaks.
+    promised = isinstance(step, FunctionTransformer) and step.feature_names_out == "one-to-one"
+    traced = promised and step.func and names and traced_names(step, names)
+    return traced or list(map(str, step.get_feature_names_out(names)))
 
 
 def _branches(step: Estimator, names: Any, attributes: FittedAttributes, prefix: str) -> list[str]:

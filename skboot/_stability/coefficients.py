@@ -3,23 +3,37 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from skboot._checks import FEW_UNITS
 from skboot._inference.classical import classical
 from skboot._inference.distributions import Clipped, Wald
 from skboot._inference.estimate import Estimate, undefined
 from skboot._results.interval import Interval, Report
 from skboot._scoring.draws import defined, spread
 from skboot._stability.attributes import FittedAttributes
-from skboot._typing import UNBOUNDED, Array, Bounds
+from skboot._stability.support import Support
+from skboot._typing import UNBOUNDED, Array, Bounds, Label
+
+
+def _sources(name: str) -> tuple[str, ...]:
+    """The parts of a name that may be a feature it was derived from, as "a" in "step__a^2 b"."""
+    starts = [0, *(found.end() for found in re.finditer("(?<=_)_| ", name))]
+    ends = [*(found.start() for found in re.finditer("[ ^_]", name)), len(name)]
+    return tuple(name[start:end] for start in starts for end in ends if start < end)
 
 
 def _aligned(
-    attributes: FittedAttributes, field: str, names: list[str], whole: FittedAttributes
+    attributes: FittedAttributes,
+    field: str,
+    names: list[str],
+    whole: FittedAttributes,
+    sources: Callable[[str], tuple[str, ...]],
 ) -> Array:
     """Values for ``names``: 0 if a selector dropped the feature, NaN if it did not exist."""
     own = getattr(attributes, field)
@@ -32,10 +46,9 @@ def _aligned(
     position = {name: i for i, name in enumerate(attributes.names)}
     dropped = {name for name, kept in attributes.selected.items() if not kept}
     at = np.array([position.get(name, -1 if name in dropped else -2) for name in names])
-    if dropped and (at == -2).any():  # features that later steps derive from a dropped one
-        derived = re.compile(rf"(^|__| )({'|'.join(map(re.escape, dropped))})($|[ ^_])")
-        for i in np.flatnonzero(at == -2):
-            at[i] += bool(derived.search(names[i]))
+    if dropped:  # features that later steps derive from a dropped one
+        absent = np.flatnonzero(at == -2).tolist()
+        at[[i for i in absent if not dropped.isdisjoint(sources(names[i]))]] = -1
     for (baseline, levels), (usual, _) in zip(attributes.baselines, whole.baselines, strict=False):
         if baseline != usual:  # measured against another level
             at[[name.endswith(tuple(levels)) for name in names]] = -2
@@ -50,24 +63,51 @@ class Stability:
     df: float
     percentile: bool
     level: float
+    support: Support
+    positive: Label  # of two classes, the one that coefficients are for
 
-    def _interval(self, value: float, fitted: Array, bounds: Bounds) -> Interval:
+    @property
+    def _sign(self) -> int:
+        """A model's own coefficients are for the second of its classes."""
+        return -1 if self.positive is not None and self.whole.classes[:1] == [self.positive] else 1
+
+    def _interval(self, value: float, fitted: Array, bounds: Bounds, units: float) -> Interval:
         draws = value + self.stretch * (fitted - value)
         error, count = spread(draws), len(defined(draws))
-        if math.isnan(value + error):
+        if math.isnan(value + error) or (units < 2 and (value or error)):
             return Interval(undefined(value, draws, "t"), self.level)
-        if self.percentile:
+        if self.percentile and units >= FEW_UNITS:
             return Interval(classical("percentile", value, draws, bounds), self.level)
-        confidence = Wald(value, error, 1 / (1 / self.df + 1 / (count - 1)), count=count)
+        df = min(self.df, max(units - 1, 1))
+        confidence = Wald(value, error, 1 / (1 / df + 1 / (count - 1)), count=count)
         return Interval(Estimate(value, error, draws, Clipped(confidence, bounds), "t"), self.level)
 
     def _report(
-        self, keys: list[str], values: Array, fitted: Array, what: str, bounds: Bounds
+        self,
+        keys: list[str],
+        values: Array,
+        fitted: Array,
+        what: str,
+        bounds: Bounds,
+        units: list[float],
     ) -> Report:
         columns = fitted.reshape(len(fitted), -1).T
-        rows = zip(keys, values.ravel().tolist(), columns, strict=True)
-        intervals = {key: self._interval(value, own, bounds) for key, value, own in rows}
+        rows = zip(keys, values.ravel().tolist(), columns, units, strict=True)
+        intervals = {key: self._interval(value, own, bounds, k) for key, value, own, k in rows}
         notes = []
+        guessable = self.positive == 1 and self.whole.classes in ([0, 1], [-1, 1])
+        if self.positive is not None and what != "Importances" and not guessable:
+            notes.append(f"Positive values point to the class {self.positive!r}.")
+        counts = dict(zip(keys, units, strict=True))
+        if lone := [key for key in keys if counts[key] < 2 and math.isnan(intervals[key].low)]:
+            more = f" and {len(lone) - 5:,} more" if len(lone) > 5 else ""
+            notes.append(
+                f"No interval for {', '.join(map(repr, lone[:5]))}{more}: the level or its "
+                "baseline has one row or group, or a few with one outcome, so resamples cannot "
+                "show the noise. Merge rare levels, or make a common one the baseline."
+            )
+        if any(2 <= count < FEW_UNITS for count in units):
+            notes.append("A level or a baseline with few rows or groups widens its intervals.")
         if any(not kept for fit in self.fits for kept in fit.selected.values()):
             notes.append("A feature that a fit did not select counts as 0 in that fit.")
         if np.isnan(fitted).any():
@@ -84,14 +124,24 @@ class Stability:
         names = list(seen)
         if seen.keys() <= whole.selected.keys():  # the selector's order is the user's order
             names = list(whole.selected)
-        values = _aligned(whole, field, names, whole)
+        sources = cache(_sources)
+        values = _aligned(whole, field, names, whole, sources)
         known = np.isfinite(values[0])
-        fitted = np.array([_aligned(fit, field, names, whole)[:, known] for fit in self.fits])
+        fitted = np.array(
+            [_aligned(fit, field, names, whole, sources)[:, known] for fit in self.fits]
+        )
         names = [name for name, keep in zip(names, known, strict=True) if keep]
-        coef = field == "coef"
-        keys = [name + output for output in (whole.outputs if coef else [""]) for name in names]
-        what, bounds = ("Coefficients", UNBOUNDED) if coef else ("Importances", (0, math.inf))
-        return self._report(keys, values[:, known], fitted, what, bounds)
+        values = values[:, known]
+        outputs = whole.outputs if len(whole.outputs) == len(values) else [""]
+        keys = [name + output for output in outputs for name in names]
+        if field == "coef":
+            units = [self.support.features.get(name, math.inf) for name in names] * len(outputs)
+            values, fitted = self._sign * values, self._sign * fitted
+            return self._report(keys, values, fitted, "Coefficients", UNBOUNDED, units)
+        # The importances of a linear booster are its coefficients, rescaled.
+        signed = whole.coef is not None or (values < 0).any() or (fitted < 0).any()
+        bounds = UNBOUNDED if signed else (0, math.inf)
+        return self._report(keys, values, fitted, "Importances", bounds, [math.inf] * len(keys))
 
     def intercepts(self) -> Report | None:
         whole = self.whole
@@ -103,7 +153,8 @@ class Stability:
             if fit.intercept is not None and fit.classes == whole.classes and same:
                 row[:] = fit.intercept
         keys = [f"intercept{output}" for output in whole.outputs]
-        return self._report(keys, whole.intercept, fitted, "Intercept", UNBOUNDED)
+        values, units = self._sign * whole.intercept, [self.support.intercept] * len(keys)
+        return self._report(keys, values, self._sign * fitted, "Intercept", UNBOUNDED, units)
 
     def selection_frequency(self) -> dict[str, float] | None:
         offered = Counter(name for fit in self.fits for name in fit.selected)

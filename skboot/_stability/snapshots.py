@@ -13,7 +13,7 @@ from skboot._data.inputs import Inputs
 from skboot._data.target import Target, Task
 from skboot._sampling.reading import Resamples
 from skboot._stability.attributes import FittedAttributes, read_attributes
-from skboot._typing import Array, Estimator, Rows
+from skboot._typing import Array, Estimator, Label, Rows
 
 
 def response(estimator: Estimator, X: Rows, classes: Array | None) -> Array:
@@ -44,8 +44,15 @@ class Inspector:
     """Takes snapshots in the workers, so that fitted models need not come back."""
 
     def __init__(
-        self, whole: Estimator, inputs: Inputs, target: Target, resamples: Resamples, store: bool
+        self,
+        whole: Estimator,
+        inputs: Inputs,
+        target: Target,
+        resamples: Resamples,
+        store: bool,
+        positive: Label,
     ) -> None:
+        """``positive`` is the one of two classes whose probability is followed."""
         self.pool, self.balance, self.store = len(resamples.pool), resamples.balance, store
         self.pairwise = get_tags(whole).input_tags.pairwise
         self.classes = None if target.classes is None else np.asarray(whole.classes_)
@@ -55,7 +62,9 @@ class Inspector:
             rows = np.arange(inputs.n)
             values = response(whole, take(inputs.X, rows), self.classes)
             if self.classes is not None:  # follow the positive class, or the predicted one
-                self.column = values.argmax(1) if len(self.classes) > 2 else np.ones_like(rows)
+                self.column = values.argmax(1)
+                if positive is not None:
+                    self.column[:] = int(self.classes[0] != positive)
             self.reference = self._followed(values)
 
     def _followed(self, values: Array) -> Array:
