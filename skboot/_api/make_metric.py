@@ -10,7 +10,7 @@ import numpy as np
 
 from skboot._checks import check_choice
 from skboot._data.responses import DECISION, PREDICT, PROBA
-from skboot._metrics.catalogue import CATALOGUE
+from skboot._metrics.catalogue import AVERAGES, CATALOGUE
 from skboot._metrics.function import parameters_of
 from skboot._metrics.metric import HIGHER, LOWER, Metric
 from skboot._metrics.names import by_callable, by_name
@@ -147,6 +147,9 @@ def _with_options(metric: Metric, options: dict[str, Any]) -> Metric:
             raise ValueError(f"{metric.name!r} has no option {key!r}. It takes {sorted(known)}.")
         if key in _RULES and not _RULES[key][1](value):
             raise ValueError(f"{key} must be {_RULES[key][0]}, got {value!r:.60}.")
+    stem, _, average = metric.base.rpartition("_")
+    if "average" in options and average in (*AVERAGES, "samples"):
+        raise ValueError(f"{metric.name!r} is an average already. Give {stem!r} that option.")
     if PROBA in metric.response and "threshold" in options:
         risks = np.atleast_1d(options["threshold"])
         if risks.min() < 0 or risks.max() >= 1:

@@ -64,6 +64,11 @@ class Adapter:
             self.function
         )
 
+    @property
+    def sorts_labels(self) -> bool:
+        """A scorer that was given the labels expects the scores in their sorted order."""
+        return isinstance(self.function, SklearnScorer) and "labels=" in repr(self.function)
+
     def keywords(self, observed: Observations) -> dict[str, Any]:
         keywords = {name: observed.columns[column] for name, column in self.columns.items()}
         if self.weighted and observed.weights is not None:
@@ -76,8 +81,9 @@ class Adapter:
             return Replay(target, sample.responses, None, np.arange(0))
         labels = target.labels if self.labels is None else self.labels
         # scikit-learn's scorers take the last class as positive; others may index the columns.
-        by_code = isinstance(self.function, SklearnScorer)
-        order = np.arange(len(target.classes)) if by_code else target.classes.argsort()
+        by_code = isinstance(self.function, SklearnScorer) and not self.sorts_labels
+        size = len(target.classes)
+        order = np.arange(size) if by_code else labels[:size].argsort()
         return Replay(target, sample.responses, labels, order)
 
     def __call__(self, sample: Sample, replay: Replay | None = None) -> dict[str, float]:

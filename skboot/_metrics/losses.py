@@ -12,6 +12,11 @@ def absolute_error(y: Array, predicted: Array) -> Array:
     return np.abs(y - predicted)
 
 
+def largest_error(y: Array, predicted: Array) -> float:
+    """In floats, since a difference of unsigned integers wraps around."""
+    return float(np.abs(np.subtract(y, predicted, dtype=float)).max())
+
+
 def percentage_error(y: Array, predicted: Array) -> Array:
     return np.abs(y - predicted) / np.maximum(np.abs(y), EPS)
 

@@ -54,7 +54,8 @@ def by_callable(argument: str, function: Callable[..., Any], columns: Collection
     parameters = [p for p in parameters_of(function).values() if p.kind <= p.VAR_POSITIONAL]
     later = [p for p in parameters[2:] if p.name not in (*columns, WEIGHTS)]
     if argument == "scoring":
-        if not later and all(p.kind != p.VAR_POSITIONAL for p in parameters):
+        takes_two = not later and all(p.kind != p.VAR_POSITIONAL for p in parameters)
+        if takes_two or parameters[0].name.split("_")[0] == "y":
             raise ValueError(
                 f"scoring takes scorers, f(estimator, X, y), but {name!r} looks like a metric, "
                 "f(y_true, y_pred). Wrap it in skboot.make_metric or scikit-learn's make_scorer."

@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 from skboot._data.predictions import Observations
 from skboot._data.responses import CURVES, DECISION, PREDICT, PROBA, SCORE
 from skboot._data.target import ZERO_ONE, Target, Task, is_text
-from skboot._metrics.catalogue import AMOUNTS, CATALOGUE
+from skboot._metrics.catalogue import AMOUNTS, AVERAGES, CATALOGUE
 from skboot._metrics.confusion import Confusion, cell_share
 from skboot._metrics.function import Adapter, parameters_of
 from skboot._metrics.kernel import Kernel
@@ -49,7 +49,8 @@ def entries_of(metric: Metric, observed: Observations) -> list[Metric]:
     if "pos_label" in options:
         return _for_classes(metric, observed, {"": options.pop("pos_label")}, options)
     by_class = options.get("average", "") is None or metric.kernel is cell_share
-    if "threshold" in options and by_class and target.task == Task.BINARY:
+    cuts = "threshold" in options and "threshold" not in options_of(metric.kernel)
+    if cuts and by_class and target.task == Task.BINARY:
         return _of_thresholded_labels(metric, observed, options.pop("threshold"), options)
     if "average" in options:
         average = options.pop("average")
@@ -100,7 +101,7 @@ def _declared(metric: Metric, base: str, target: Target, options: Mapping[str, A
             f"{metric.name!r} needs {missing[0]}. Pass make_metric({base!r}, {missing[0]}=...)."
         )
     if suited or target.task in (Task.MULTILABEL, Task.OTHER):
-        if found := _by_sklearn(metric, base, options):
+        if found := _by_sklearn(metric, (suited or CATALOGUE[base])[0], options):
             return found
         if suited:
             raise ValueError(
@@ -109,16 +110,17 @@ def _declared(metric: Metric, base: str, target: Target, options: Mapping[str, A
     raise ValueError(f"{metric.name!r} does not suit this target, which is {_advice(base, target)}")
 
 
-def _by_sklearn(metric: Metric, base: str, options: Mapping[str, Any]) -> Metric | None:
+def _by_sklearn(metric: Metric, declared: Metric, options: Mapping[str, Any]) -> Metric | None:
     """scikit-learn's own function, for an option or a target that no kernel takes."""
+    base = declared.base
     stem, _, average = base.rpartition("_")
     function = sklearn_function(base)
-    if function is None and (function := sklearn_function(stem)):
-        options = {**options, "average": average}
+    if function is None and average in (*AVERAGES, "samples") and "average" not in options:
+        function, options = sklearn_function(stem), {**options, "average": average}
     if function is None or options.keys() - parameters_of(function).keys():
         return None
-    declared = CATALOGUE[base][0]
-    bounds = (0, np.inf) if declared.is_loss else (-np.inf, declared.bounds[1])
+    is_count = not options.get("normalize", True)
+    bounds = (0, np.inf) if declared.is_loss or is_count else (-np.inf, declared.bounds[1])
     adapter = Adapter(function, False, options=options)
     facts = {
         "bounds": bounds,

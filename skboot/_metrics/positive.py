@@ -27,6 +27,9 @@ def with_positive(name: str, adapter: Adapter, trial: Sample) -> Adapter:
         if own != positive and trial.method != PREDICT:
             raise _other_class(name, own, positive)
         return adapter
+    elif "labels" in stated and trial.method != PREDICT and _is_sklearns(function):
+        # It would sort the labels, and take the scores for those of the last.
+        return replace(adapter, labels=np.arange(2), options={**adapter.options, "labels": [0, 1]})
     elif "pos_label" in parameters_of(function):
         target.require_positive(repr(name))
         return replace(adapter, options={**adapter.options, "pos_label": positive})
@@ -55,9 +58,13 @@ def with_positive(name: str, adapter: Adapter, trial: Sample) -> Adapter:
         if not math.isclose(value(other, positive), own):
             if (negative, positive) == (1, 0):  # it computes with y, and 1 stands for the event
                 return replace(adapter, labels=np.arange(2))
-            if math.isclose(value(negative, other), own):
+            if math.isclose(value(negative, other), own) and not adapter.sorts_labels:
                 raise _other_class(name, negative, positive)
     return adapter
+
+
+def _is_sklearns(function: object) -> bool:
+    return getattr(getattr(function, "func", function), "__module__", "").startswith("sklearn.")
 
 
 def _other_class(name: str, own: object, positive: object) -> ValueError:

@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from skboot._metrics.kernel import Kernel
+from skboot._metrics.means import Mean
 from skboot._metrics.sample import Sample
 from skboot._typing import Array
 
@@ -203,13 +204,48 @@ class OverClasses(Kernel):
         return slopes / shares.sum()
 
 
+class Pooled(Kernel):
+    """One ranking of every row's score for every class: the micro average."""
+
+    def __init__(self, kind: type[SortedScores], marks: Array, score: Array) -> None:
+        self.inner = kind(score.ravel(), marks.ravel(), ~marks.ravel())
+        self.n_columns, self.pseudo_loss = score.shape[1], kind.pseudo_loss
+
+    def __call__(self, weights: Array) -> Array:
+        return self.inner(weights.repeat(self.n_columns, axis=-1))
+
+    def gradient(self, weights: Array) -> Array:
+        slopes = self.inner.gradient(weights.repeat(self.n_columns))
+        return slopes.reshape(-1, self.n_columns).sum(1)
+
+
+def _within_rows(kind: type[SortedScores], marks: Array, score: Array) -> Kernel:
+    """The mean of how well each row ranks its own labels."""
+    ones = np.ones(score.shape[1])
+    each = np.array([kind(row, own, ~own)(ones) for row, own in zip(score, marks, strict=True)])
+    if kind is RocAuc and np.isnan(each).any():
+        raise ValueError(
+            "average='samples' needs a label that applies and one that does not in every row. "
+            "Use average='micro'."
+        )
+    return Mean(np.nan_to_num(each))  # as in scikit-learn, a row without labels has no precision
+
+
 def of_ranking(
     sample: Sample, kind: type[SortedScores], pairs: bool = False, average: str = "macro"
 ) -> Kernel:
     y, score = sample.y, sample.predicted
     if score.ndim == 1:
         return kind(score, y == 1, y == 0)
-    return OverClasses(kind, y, score, pairs and y.ndim == 1, average == "weighted")
+    pairs = pairs and y.ndim == 1
+    if average in ("macro", "weighted"):
+        return OverClasses(kind, y, score, pairs, average == "weighted")
+    if pairs:
+        raise ValueError(
+            f"Pairs of classes have no average={average!r}. Use 'macro' or 'weighted'."
+        )
+    marks = y == 1 if y.ndim == 2 else y[:, None] == np.arange(score.shape[1])
+    return Pooled(kind, marks, score) if average == "micro" else _within_rows(kind, marks, score)
 
 
 def partial_auc(sample: Sample, max_fpr: float) -> Kernel:
