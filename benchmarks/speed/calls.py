@@ -1,15 +1,12 @@
-"""Time each public call beside the fastest peer, in one run. Use an idle machine."""
+"""Each public call beside the fastest peer."""
 
-import argparse
 import subprocess
 import sys
-import time
-import tracemalloc
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy import special, stats
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -19,11 +16,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 import skboot
-from benchmarks import summary
 from benchmarks.populations import ar1
-from skboot._api.curves import Curves
+from benchmarks.speed.timing import FIVE, data, scaled, scipy_seconds, seconds
 
-FIVE = ["accuracy", "f1", "roc_auc", "average_precision", "neg_log_loss"]
+PEER = "cross_validate, 100 splits"
 CONFUSION = [
     "accuracy",
     "balanced_accuracy",
@@ -42,33 +38,17 @@ RAPID = {
 }
 
 
-def seconds(call, budget=1.0):
-    """The best of as many runs as fit in the budget."""
-    times = []
-    while sum(times) < budget and len(times) < 50:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def data(n, p=10):
-    rng = np.random.default_rng(n)
-    X = rng.normal(size=(n, p))
-    proba = special.expit(1.5 * X[:, 0] - 1)
-    return X, (rng.random(n) < proba).astype(int), proba
-
-
 def rapidstats_seconds(metric, n, count):
     """In a process of its own, because it can crash or stall."""
+    few = 20 if metric == "average_precision" or n == 10**6 else count
     code = (
-        "from benchmarks.speed import data, seconds; import rapidstats\n"
-        f"X, y, p = data({n}, 2); boot = rapidstats.Bootstrap({count}, seed=0)\n"
-        f"print(seconds(lambda: boot.{RAPID[metric]}))"
+        "from benchmarks.speed.timing import data, seconds; import rapidstats\n"
+        f"X, y, p = data({n}, 2); boot = rapidstats.Bootstrap({few}, seed=0)\n"
+        f"print(seconds(lambda: boot.{RAPID[metric]}) * {count / few})"
     )
     try:
         return float(
-            subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=45).stdout
+            subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=20).stdout
         )
     except (subprocess.TimeoutExpired, ValueError):
         return np.nan
@@ -94,13 +74,7 @@ def predictions():
                 2 if metric == "mse" else 10,
             )
         if n < 10**6:
-            options = {
-                "paired": True,
-                "vectorized": False,
-                "n_resamples": count,
-                "method": "percentile",
-            }
-            theirs = seconds(partial(stats.bootstrap, (y, p), roc_auc_score, batch=50, **options))
+            theirs = scipy_seconds(roc_auc_score, (y, p), count)
             yield f"roc_auc, n={n:,}", seconds(calls["roc_auc"]), "SciPy", theirs, 50
 
 
@@ -112,17 +86,15 @@ def refits():
         (LogisticRegression(), 1000, True, 2.5),
         (GaussianNB(), 20_000, False, 2.5),
         (RandomForestClassifier(20), 300, False, 1),
-        (RandomForestClassifier(10), 3000, False, 1),
     ]:
         X, y, _ = data(n)
         X = pd.DataFrame(X) if frame else X
         name = f"{type(model).__name__}, n={n:,}" + ", frame" * frame
-        theirs = seconds(partial(cross_validate, model, X, y, cv=cv, scoring=FIVE), 2)
-        for method in "auto", "percentile":
-            ours = seconds(
-                partial(skboot.bootstrap_validate, model, X, y, cv=cv, scoring=FIVE, method=method)
-            )
-            yield f"validate {method}, {name}", ours, "cross_validate", theirs, target
+        theirs = seconds(partial(cross_validate, model, X, y, cv=cv, scoring=FIVE), 1)
+        validate = partial(skboot.bootstrap_validate, model, X, y, scoring=FIVE, random_state=0)
+        yield f"validate default, {name}", seconds(validate), PEER, theirs, max(target, 2)
+        ours = seconds(partial(validate, cv=cv, method="percentile"))
+        yield f"validate percentile, {name}", ours, PEER, theirs, target
         if target > 1:
             ours = seconds(
                 partial(cross_validate, model, X, y, cv=cv, scoring=skboot.BootstrapScorer(FIVE))
@@ -146,7 +118,9 @@ def classical():
                 method=".632+",
             )
         )
-        theirs = seconds(partial(bootstrap_point632_score, GaussianNB(), X, y, 50, method=".632+"))
+        theirs = scaled(
+            partial(bootstrap_point632_score, GaussianNB(), X, y, method=".632+"), 50, 5
+        )
         yield f".632+, n={n:,}", ours, "mlxtend", theirs, 20
 
 
@@ -155,7 +129,7 @@ def resampling():
     from mlxtend.evaluate import BootstrapOutOfBag
 
     def exhaust(cv, *arguments):
-        return seconds(lambda: sum(1 for _ in cv.split(*arguments)), 0.5)
+        return seconds(lambda: sum(1 for _ in cv.split(*arguments)), 0.2)
 
     for n in 150, 2000, 50_000:
         X, y, _ = data(n, 1)
@@ -178,8 +152,8 @@ def resampling():
 
 def workers():
     for name, model, n, target in [
-        ("a job of a second", LogisticRegression(), 8000, 1),
-        ("fit-bound", RandomForestClassifier(10), 3000, 1.7),
+        ("a job of a second", LogisticRegression(), 30_000, 1),
+        ("fit-bound", RandomForestClassifier(30), 3000, 1.7),
     ]:
         call = partial(skboot.bootstrap_validate, model, *data(n)[:2], random_state=0)
         one = seconds(call, 2)
@@ -203,7 +177,8 @@ def others():
         "b": LogisticRegression(),
         "c": DecisionTreeClassifier(max_depth=2),
     }
-    alone = sum(seconds(partial(validate, model)) for model in models.values())
+    # A comparison makes 70 fits of each model.
+    alone = sum(seconds(partial(validate, model, n_fits=70)) for model in models.values())
     yield (
         "compare_estimators, 3 models",
         seconds(partial(skboot.compare_estimators, models, **validate.keywords)),
@@ -233,10 +208,10 @@ def others():
     )
     plain = seconds(partial(validate, GaussianNB()))
     for name, options in [
-        *((method, {"method": method, "cv": 100}) for method in (".632", "optimism")),
+        *((method, {"method": method, "cv": 40}) for method in (".632", "optimism")),
         ("groups and weights", {"groups": groups, "sample_weight": p}),
         ("fixed test set", {"X_test": X, "y_test": y}),
-        ("blocks", {"cv": skboot.BlockBootstrapSplit(100)}),
+        ("blocks", {"cv": skboot.BlockBootstrapSplit(39)}),
     ]:
         yield (
             f"validate, {name}",
@@ -249,8 +224,8 @@ def others():
     yield (
         "BootstrapEstimator",
         wrapped,
-        "validate",
-        seconds(partial(skboot.bootstrap_validate, LinearRegression(), X, p)),
+        "validate, 100 resamples",
+        seconds(partial(skboot.bootstrap_validate, LinearRegression(), X, p, cv=100)),
         np.nan,
     )
     table = partial(skboot.bootstrap_predictions, y, p > 0.5, y_score=p)
@@ -268,15 +243,9 @@ def others():
             plain,
             np.nan,
         )
-    yield (
-        "simultaneous ROC band",
-        seconds(
-            Curves(skboot.Evaluation.from_predictions(y, y_score=p)._record, "simultaneous").roc
-        ),
-        "plain",
-        plain,
-        np.nan,
-    )
+    roc = partial(skboot.RocBandDisplay.from_predictions, y, p, ax=Figure().subplots())
+    ours = seconds(partial(roc, band="simultaneous"))
+    yield "simultaneous ROC band", ours, "pointwise", seconds(roc), np.nan
     theirs = seconds(partial(stats.bootstrap, (p,), np.median, n_resamples=2000, vectorized=False))
     yield (
         "BCa of a median",
@@ -285,75 +254,3 @@ def others():
         theirs,
         np.nan,
     )
-
-
-def _cost(call):
-    took = seconds(call, 0.3)
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return took, peak / 1e6
-
-
-def scaling():
-    def rows(n, **options):
-        _, y, p = data(n, 1)
-        return partial(
-            skboot.bootstrap_predictions, y, p > 0.5, y_score=p, **{"n_resamples": 200, **options}
-        )
-
-    def refit(n, **options):
-        return partial(
-            skboot.bootstrap_validate, GaussianNB(), *data(n, 2)[:2], **{"cv": 20, **options}
-        )
-
-    def classes(k):
-        rng = np.random.default_rng(0)
-        y = rng.integers(k, size=20 * k)
-        return partial(
-            skboot.bootstrap_predictions, y, np.where(rng.random(20 * k) < 0.7, y, y[::-1])
-        )
-
-    for name, size, make in [
-        ("predictions, rows", 100_000, rows),
-        ("predictions, groups", 10_000, lambda g: rows(3 * g, groups=np.arange(3 * g) // 3)),
-        ("predictions, classes", 100, classes),
-        ("predictions, resamples", 2000, lambda b: rows(2000, n_resamples=b)),
-        ("validate, groups", 10_000, lambda g: refit(2 * g, groups=np.arange(2 * g) // 2)),
-        ("validate, resamples", 100, lambda b: refit(300, cv=b)),
-        ("validate .632+, rows", 10_000, partial(refit, method=".632+")),
-    ]:
-        yield f"{name} from {size:,}", *_cost(make(size)), *_cost(make(10 * size))
-    tracemalloc.start()
-    call = rows(1_000_000, n_resamples=2000, method="bca")
-    tracemalloc.reset_peak()
-    start, before = time.perf_counter(), tracemalloc.get_traced_memory()[0]
-    call()
-    cost = time.perf_counter() - start, (tracemalloc.get_traced_memory()[1] - before) / 1e6
-    tracemalloc.stop()
-    yield "10 metrics, BCa, 1,000,000 rows, 2,000 resamples", *cost, np.nan, np.nan
-
-
-def main():
-    parts = {
-        f.__name__: f
-        for f in (workers, predictions, refits, classical, resampling, others, scaling)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().parts or parts:
-        if name == "scaling":
-            table = pd.DataFrame(
-                scaling(), columns=["case", "seconds", "MB", "seconds at 10x", "MB at 10x"]
-            )
-        else:
-            table = pd.DataFrame(parts[name](), columns=["case", "ms", "peer", "peer ms", "target"])
-            table[["ms", "peer ms"]] *= 1000
-            table.insert(4, "times faster", table["peer ms"] / table.ms)
-        summary.publish(f"speed_{name}", table, {name: table.set_index("case")}, quick=False)
-
-
-if __name__ == "__main__":
-    main()
