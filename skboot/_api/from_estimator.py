@@ -2,32 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from skboot._api.record import Record
-from skboot._checks import check_choice, check_count, check_level, warn
-from skboot._data.arrays import as_codes, as_columns
+from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, warn
+from skboot._data.arrays import as_array, as_codes, as_columns
 from skboot._data.inputs import Inputs
 from skboot._data.predictions import Observations
 from skboot._data.target import Target, Task
 from skboot._fitting.cache import Cache, fingerprint
 from skboot._fitting.collect import Collector
+from skboot._fitting.frozen import is_frozen
 from skboot._fitting.job import Job
 from skboot._fitting.loop import run_fits
 from skboot._fitting.model import Model, checked_clone, is_unseeded_splitter, seeded_splitter
-from skboot._fitting.routing import GROUPS, WEIGHTS, route
+from skboot._fitting.routing import GROUPS, WEIGHTS, FitParams, route
 from skboot._metrics.function import ModelScorer
 from skboot._metrics.metric import Metric
 from skboot._metrics.names import parse, suit
 from skboot._metrics.probing import connect, reads_model
 from skboot._progress import verbosity
-from skboot._sampling.design import CORRECTED, Design
+from skboot._sampling.design import CORRECTED, Design, Kind
 from skboot._sampling.plan import CLASSICAL_RESAMPLES, COMPARISON_FITS, DEFAULT_FITS, Budget, Plan
 from skboot._sampling.seeds import root_seed
-from skboot._sampling.splitters import BaseBootstrapSplit
-from skboot._typing import CV, Columns, Estimator, Label, MemoryLike, Metrics, Rows, Seed
+from skboot._sampling.splitters import BALANCE_LEAKS, BaseBootstrapSplit
+from skboot._typing import CV, Array, Columns, Estimator, Label, MemoryLike, Metrics, Rows, Seed
 
 REFIT_METHODS = ("auto", "percentile", *CORRECTED)
 
@@ -92,35 +94,43 @@ class Refits:
         self._needs = {entry.name: entry.response for entry in entries if entry.response}
 
         own_params = _own_params(self.names, options.model_params or {})
-        fit_params, split_params = route(clones, options.cv, params, own_params, requested)
-        models = [Model(e, inputs, own) for e, own in zip(clones, fit_params, strict=True)]
+        if all(map(is_frozen, clones)):
+            unused = params.keys() - {WEIGHTS, GROUPS, *requested}
+            _check_frozen(options, sorted(unused.union(*own_params)))
+            models = [Model(each, inputs, FitParams({})) for each in clones]
+            self.plan, design = self._plan_test_set(inputs, test, params.get(GROUPS))
+        else:
+            fit_params, split_params = route(clones, options.cv, params, own_params, requested)
+            models = [Model(e, inputs, own) for e, own in zip(clones, fit_params, strict=True)]
+            self.plan, design = self._plan_refits(inputs, test, split_params, method)
+        balance = self.plan.resamples.balance
+        if balance and any(model.splits_itself for model in models):
+            raise ValueError(BALANCE_LEAKS)
+        scorers = {
+            m.name: ModelScorer(connect(m, self.observed), self.observed)
+            for m in self.metrics
+            if m.stored
+        }
+        self.job = Job(models, inputs, test, design, balance, scorers, target.times)
+
+    def _plan_refits(
+        self, inputs: Inputs, test: Inputs, split_params: dict[str, Any], method: str
+    ) -> tuple[Plan, Design]:
+        options, target = self.options, self.observed.target
         seed, cv = self._seed(inputs)
         budget = Budget(
             options.n_fits,
-            COMPARISON_FITS if len(models) > 1 else DEFAULT_FITS,
+            COMPARISON_FITS if len(self.names) > 1 else DEFAULT_FITS,
             options.default_resamples if method == "auto" else CLASSICAL_RESAMPLES,
         )
         n_test = None if test is inputs else test.n
-        self.plan = Plan.make(
+        plan = Plan.make(
             cv, inputs, split_params, target, n_test=n_test, method=method, budget=budget, seed=seed
         )
-        resamples = self.plan.resamples
-        if resamples.balance and any(model.splits_itself for model in models):
-            raise ValueError(
-                "balance=True copies rows, and this estimator splits its own training data, so "
-                "the copies would leak. Use class_weight='balanced' instead."
-            )
+        resamples = plan.resamples
         groups = resamples.units.groups
         if test is not inputs:
-            if groups is not None and options.groups_test is None:
-                warn(
-                    "The test rows count as independent. If they come in groups, pass groups_test."
-                )
-            groups = (
-                None
-                if options.groups_test is None
-                else as_codes("groups_test", options.groups_test)
-            )
+            groups = _test_groups(options, groups is not None)
         design = Design(
             resamples.kind,
             method,
@@ -130,12 +140,24 @@ class Refits:
             block_size=resamples.block_size,
             n_train=len(resamples.pool),
         )
-        scorers = {
-            m.name: ModelScorer(connect(m, self.observed), self.observed)
-            for m in self.metrics
-            if m.stored
-        }
-        self.job = Job(models, inputs, test, design, resamples.balance, scorers, target.times)
+        return plan, design
+
+    def _plan_test_set(
+        self, inputs: Inputs, test: Inputs, groups: Rows | None
+    ) -> tuple[Plan, Design]:
+        """Frozen models learn nothing from any rows, so only the test rows are resampled."""
+        options, (seed, cv) = self.options, self._seed(inputs)
+        codes = None if groups is None else as_codes("groups", groups)
+        if test is not inputs:
+            warn(
+                "A frozen model is not trained, so only X_test and y_test count, and not X and "
+                "y or their weights and groups. Pass the test rows as X and y."
+            )
+            codes = _test_groups(options, groups is not None)
+        design = Design(Kind.TEST_SET, options.method, seed, test.n, codes)
+        if cv is not None:
+            design = replace(design, n_resamples=check_count("cv", cv, 2, MAX_RESAMPLES))
+        return Plan.of_test_set(inputs.n, test.n, seed), design
 
     def _seed(self, inputs: Inputs) -> tuple[int, CV]:
         """The root seed, and ``cv``. With a cache, what is unseeded gets the first run's seed."""
@@ -173,10 +195,42 @@ class Refits:
                     f"the others. The first raised {failed[0]}"
                 )
         observed = replace(self.observed, target=collector.target)
-        record = Record(
-            observed, self.job.design, models, tuple(self.metrics), self.level, self.plan.n_fits
-        )
+        n_fits = 0 if self.job.design.kind == Kind.TEST_SET else self.plan.n_fits
+        record = Record(observed, self.job.design, models, tuple(self.metrics), self.level, n_fits)
         return record, [collector.snapshots[i] for i in sorted(collector.snapshots)]
+
+
+def _check_frozen(options: RefitOptions, fit_params: list[str]) -> None:
+    """Refuse the options that only refits could honour."""
+    if options.default_resamples is not None:  # which only the meta-estimator sets
+        raise ValueError(
+            "estimator is frozen, so BootstrapEstimator has nothing to refit. Wrap the unfitted "
+            "estimator, or score the frozen one with bootstrap_validate."
+        )
+    if options.method in CORRECTED:
+        given, fix = f"method={options.method!r}", "Use method='auto' or 'percentile'."
+    elif options.n_fits is not None:
+        given, fix = f"n_fits={options.n_fits!r}", "Leave it out."
+    elif fit_params:
+        given, fix = f"the fit parameter {fit_params[0]!r}", "Drop it from params or model_params."
+    elif options.cv is not None and not isinstance(options.cv, Integral):
+        given = f"cv={type(options.cv).__name__}"
+        fix = "Pass a number of resamples; for strata or blocks, use bootstrap_predictions."
+    else:
+        return
+    raise ValueError(
+        f"A frozen model is not refitted and the rows are its test set, so {given} has no use. "
+        + fix
+    )
+
+
+def _test_groups(options: RefitOptions, grouped: bool) -> Array | None:
+    """Of a test set that comes apart from ``X``, whose own rows may be ``grouped``."""
+    if options.groups_test is not None:
+        return as_codes("groups_test", options.groups_test)
+    if grouped:
+        warn("The test rows count as independent. If they come in groups, pass groups_test.")
+    return None
 
 
 def _with_weights_and_groups(options: RefitOptions) -> dict[str, Any]:
@@ -230,10 +284,16 @@ def _test_inputs(inputs: Inputs, options: RefitOptions) -> Inputs:
 
 def _target(estimators: list[Estimator], inputs: Inputs, test: Inputs, pos_label: Label) -> Target:
     ys = [inputs.values] if test is inputs else [inputs.values, test.values]
+    frozen = [each for each in estimators if is_frozen(each)]
+    # A frozen classifier may know classes that these rows lack.
+    known = (getattr(each, "classes_", None) for each in frozen)
+    if inputs.values is not None:
+        ys += [as_array("classes_", each) for each in known if getattr(each, "ndim", 0) == 1]
     target, *others = (Target.of_estimator(e, *ys, pos_label=pos_label) for e in estimators)
     if any(other.task != target.task for other in others):
         raise ValueError("The estimators must be all classifiers or all regressors.")
-    if target.classes is not None and (inputs.y == inputs.y[0]).all():
+    refitted = len(frozen) < len(estimators)
+    if refitted and target.classes is not None and (inputs.y == inputs.y[0]).all():
         raise ValueError("y has only one class. A classifier needs at least two.")
     return target
 

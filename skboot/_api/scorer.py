@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skboot._api import split_tables
 from skboot._api.answering import OF_SPLITS
+from skboot._callers import sklearn_callers
 from skboot._checks import check_level, public, warn
 from skboot._inference.contrasts import merit
 from skboot._inference.split_scores import adjusted_means, from_split_scores
@@ -93,6 +95,19 @@ class BootstrapScorer:
 
     def _accept_sample_weight(self) -> bool:
         return True  # searches ask this of each scorer in a dict
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """A threshold tuner never calls its scorer, but takes it apart, starting here."""
+        for frame in sklearn_callers():
+            tuner = frame.f_locals.get("self")
+            if isinstance(tuner, TunedThresholdClassifierCV) and tuner.scoring is self:
+                raise ValueError(
+                    f"TunedThresholdClassifierCV cannot use scoring={self!r}: it takes only "
+                    "scikit-learn's own scorers. Pass a name such as scoring='f1', or a scorer "
+                    "from make_scorer. A bootstrap splitter works as its cv."
+                )
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute '_score_func'")
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> "BootstrapScorer":
         """Say whether, or under which alias, routing should pass weights. By default it does."""

@@ -13,11 +13,12 @@ from sklearn.utils import get_tags
 
 from skboot._data.arrays import take
 from skboot._data.inputs import Inputs
+from skboot._fitting.frozen import is_frozen
 from skboot._fitting.routing import FitParams
-from skboot._sampling.leaks import splits_itself
+from skboot._sampling.leaks import AUTO_STOPPING_ROWS, splits_itself
+from skboot._sampling.splitters import BaseBootstrapSplit
 from skboot._typing import Array, Estimator
 
-_AUTO_STOPPING_ROWS = 10_000  # where HistGradientBoosting's early_stopping="auto" switches on
 _global_generator = threading.RLock()
 # Seconds to wait for the global generator: until a fit shows whether it is needed, and after.
 _UNTRIED, _NOT_NEEDED, _NEEDED = 5.0, 0.0, -1.0
@@ -35,7 +36,7 @@ def is_unseeded_splitter(value: object) -> bool:
     return (
         hasattr(value, "get_n_splits")
         and getattr(value, "random_state", 0) is None
-        and getattr(value, "shuffle", True)
+        and (isinstance(value, BaseBootstrapSplit) or getattr(value, "shuffle", True))
     )
 
 
@@ -49,7 +50,8 @@ class Model:
     def __init__(self, estimator: Estimator, inputs: Inputs, params: FitParams) -> None:
         """``estimator`` is a clone, which this keeps."""
         self.estimator, self.params = estimator, params
-        self.pairwise = get_tags(estimator).input_tags.pairwise
+        # The columns of a frozen model's kernel are the rows that it was once trained on.
+        self.pairwise = get_tags(estimator).input_tags.pairwise and not is_frozen(estimator)
         if self.pairwise and np.shape(inputs.X)[1:] != (inputs.n,):
             raise ValueError(
                 f"A precomputed kernel must be square, but X has shape {np.shape(inputs.X)}."
@@ -58,8 +60,8 @@ class Model:
         # Resamples must stop early as the final model does, though they have fewer rows.
         for name, value in parameters.items():
             if name.endswith("early_stopping") and value == "auto":
-                estimator.set_params(**{name: inputs.n > _AUTO_STOPPING_ROWS})
-        self.splits_itself = splits_itself(estimator)
+                estimator.set_params(**{name: inputs.n > AUTO_STOPPING_ROWS})
+        self.splits_itself = splits_itself(estimator, inputs.n)
         self._unseeded = [
             name
             for name, value in parameters.items()

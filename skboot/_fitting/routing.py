@@ -23,6 +23,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from skboot._checks import warn
+from skboot._sampling.leaks import refitted_parts
 from skboot._sampling.reading import is_splitter, takes_groups
 from skboot._typing import CV, Estimator
 
@@ -133,11 +134,8 @@ def _without_routing(
 
 
 def _parts(estimator: Estimator) -> list[Estimator]:
-    values = estimator.get_params(deep=True).values()
-    return [
-        estimator,
-        *(each for each in values if hasattr(each, "fit") and hasattr(each, "get_params")),
-    ]
+    """Frozen ones are left out: they are the user's own objects, and take nothing."""
+    return [part for part in refitted_parts(estimator) if hasattr(part, "fit")]
 
 
 def _can_be_weighted(estimator: Estimator) -> bool:

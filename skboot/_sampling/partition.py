@@ -66,15 +66,21 @@ def balanced(units: Units, counts: Array, rng: np.random.Generator) -> Array:
     return counts + np.bincount(drawn[pool.indices(rng, 1, missing)[0]], minlength=len(counts))
 
 
-def listed(units: Units, counts: Array, rng: np.random.Generator, unique: bool = False) -> Array:
+def listed(
+    units: Units, counts: Array, rng: np.random.Generator, safe_rows: float = math.inf
+) -> Array:
     """The training rows for these counts: units in random order, copies side by side.
 
     Copies then share a fold of an unshuffled inner split, and any prefix is a fair sample.
+    If they would come to more than ``safe_rows``, each row is listed once.
     """
     drawn = (counts > 0).nonzero()[0]
     rng.shuffle(drawn)
     rows = units.rows(drawn)
-    return rows if unique else rows.repeat(units.per_row(counts).take(rows))
+    if safe_rows == 0:
+        return rows
+    copies = rows.repeat(units.per_row(counts).take(rows))
+    return rows if len(copies) > safe_rows else copies
 
 
 def folds(

@@ -121,6 +121,13 @@ class Plan:
         test = np.arange(n_test or inputs.n) if resamples.test is None else resamples.test
         return cls(replace(resamples, kind=kind), units, test, n_folds, repeats, final, seed)
 
+    @classmethod
+    def of_test_set(cls, n_rows: int, n_test: int, seed: int) -> "Plan":
+        """For frozen models: no resamples, and one pass over the test rows."""
+        units = Units(n_rows)
+        resamples = Resamples(Kind.TEST_SET, (), 0, units, np.arange(n_rows))
+        return cls(resamples, units, np.arange(n_test), 0, 0, True, seed)
+
     @property
     def n_fits(self) -> int:
         return self.resamples.count + self.n_folds * self.n_repeats + self.has_final

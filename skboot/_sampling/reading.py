@@ -1,5 +1,6 @@
 """The one place that reads ``cv=``: what kind of splits it makes, and of what sizes."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -66,6 +67,10 @@ def read_cv(cv: Any, inputs: Inputs, params: Mapping[str, Any]) -> Resamples:
             f"groups were given, but cv={type(cv).__name__} would split them. Use "
             "GroupBootstrapSplit or StratifiedGroupBootstrapSplit, or pass cv as a number."
         )
+    if isinstance(cv, BaseBootstrapSplit) and cv.unique == "auto":
+        # Copies are dropped for each model at its fit, whatever loop this call is part of.
+        cv = copy.copy(cv)
+        cv.unique = False
     splits = cv.split(inputs.X, inputs.y, **params)
     if not isinstance(cv, BaseBootstrapSplit):
         return _of_splits(splits, units)

@@ -1,5 +1,6 @@
 """Bootstrap splitters for scikit-learn's ``cv=``."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
 
@@ -10,9 +11,17 @@ from sklearn.model_selection import BaseCrossValidator
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, warn
 from skboot._data.arrays import as_array, as_codes, as_numbers, check_lengths, is_continuous
 from skboot._sampling import partition
+from skboot._sampling.loops import safe_rows_in_loop
+from skboot._sampling.repair import TwoClasses, leave_some_out
 from skboot._sampling.schemes import BLOCK_KINDS, Blocks, Units, make_blocks
 from skboot._sampling.seeds import HOLDOUT, SPLITS, root_seed, stream
 from skboot._typing import Array, Seed, TrainTest
+
+Unique = bool | Literal["auto"]
+BALANCE_LEAKS = (
+    "balance=True copies rows, and this estimator splits its own training data, so the copies "
+    "would leak. Use class_weight='balanced' instead."
+)
 
 
 class BaseBootstrapSplit(BaseCrossValidator):
@@ -21,6 +30,9 @@ class BaseBootstrapSplit(BaseCrossValidator):
     _takes_groups = False
     n_splits: int
     test_size: float | None
+    unique: Unique
+    # How a splitter tells a halving search that every call gives the same splits.
+    shuffle = False
 
     @property
     def random_state(self) -> Seed:
@@ -48,6 +60,8 @@ class BaseBootstrapSplit(BaseCrossValidator):
         """
         self.get_n_splits()
         partition.check_size("test_size", self.test_size)
+        if not isinstance(self.unique, bool | np.bool_) and self.unique != "auto":
+            raise ValueError(f"unique must be 'auto', True or False, got {self.unique!r}.")
         n = check_lengths(X=X, y=y, groups=groups)
         name = type(self).__name__
         if groups is None and self._takes_groups:
@@ -61,9 +75,20 @@ class BaseBootstrapSplit(BaseCrossValidator):
     def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[TrainTest]:
         raise NotImplementedError
 
+    def _safe_rows(self) -> float:
+        """Longer training sets lose their copies.
+
+        Ask before the first split is yielded: a loop may take the later ones in another thread.
+        """
+        if self.unique == "auto":
+            return safe_rows_in_loop(self)
+        return 0 if self.unique else math.inf
+
 
 class BootstrapSplit(BaseBootstrapSplit):
     """Train on rows drawn with replacement, and test on the rows not drawn.
+
+    If ``y`` has two classes, each class with two rows or more is in both train and test.
 
     Parameters
     ----------
@@ -74,8 +99,10 @@ class BootstrapSplit(BaseBootstrapSplit):
         By default there are as many draws as rows.
     test_size : int or float, optional
         Hold out one test set of this size for all splits, and resample the other rows.
-    unique : bool, default=False
-        List each drawn row once, so that no copy can leak into an estimator's own splits.
+    unique : "auto" or bool, default="auto"
+        Whether to list each drawn row once, so that no copy can leak into an estimator's own
+        splits. "auto" does so when a scikit-learn loop is about to fit such an estimator: a
+        search, ``TargetEncoder``, early stopping. The test sets are the same either way.
     random_state : int, RandomState or Generator, optional
         One splitter replays the same splits on every call, also when this is None.
 
@@ -94,7 +121,7 @@ class BootstrapSplit(BaseBootstrapSplit):
         *,
         train_size: float | None = None,
         test_size: float | None = None,
-        unique: bool = False,
+        unique: Unique = "auto",
         random_state: Seed = None,
     ) -> None:
         self.n_splits = n_splits
@@ -125,42 +152,51 @@ class BootstrapSplit(BaseBootstrapSplit):
             total = partition.resolve_size(self.train_size, pool.n_units, round)
             ones = np.ones_like(pool.sizes)
             draws = partition.allocate("train_size", total, pool.sizes, ones, ones * 100 * n)
-        return self._generate(units, pool, held, draws)
+        safe_rows = self._safe_rows()
+        if self.balance and safe_rows == 0:
+            raise ValueError(BALANCE_LEAKS)
+        classes = TwoClasses.of(units, y) if held is None else None
+        return self._generate(units, pool, held, draws, classes, safe_rows)
 
     def _generate(
-        self, units: Units, pool: Units, held: Array | None, draws: Array | None
+        self,
+        units: Units,
+        pool: Units,
+        held: Array | None,
+        draws: Array | None,
+        classes: TwoClasses | None,
+        safe_rows: float,
     ) -> Iterator[TrainTest]:
-        rng = stream(self._seed, SPLITS)
+        rng, repair_rng = stream(self._seed, SPLITS), None
         batch = _batch_size(pool.n_units)
         for start in range(0, self.n_splits, batch):
             table = pool.counts(rng, batch, draws).astype(np.intp, copy=False)
             if held is None:
-                _leave_some_out(units, table, rng)
+                leave_some_out(units, table, rng)
             else:
                 drawn, table = table, np.zeros((batch, units.n_units), np.intp)
                 table[:, ~held] = drawn
-            for counts in table[: self.n_splits - start]:
-                test = units.per_row(counts == 0 if held is None else held).nonzero()[0]
-                if self.balance:
-                    counts = partition.balanced(units, counts, rng)
-                yield partition.listed(units, counts, rng, self.unique), test
+            suspects = classes.suspects(table).tolist() if classes else []
+            for i, counts in enumerate(table[: self.n_splits - start]):
+                # Listed even if it needs repair, and repaired from another stream, so that the
+                # other splits stay as they are.
+                train = self._train(units, counts, rng, safe_rows)
+                if classes and suspects[i]:
+                    repair_rng = repair_rng or stream(self._seed, SPLITS, 1)
+                    if (repaired := classes.repaired(counts, repair_rng)) is not None:
+                        counts = repaired
+                        train = self._train(units, counts, repair_rng, safe_rows)
+                yield train, units.per_row(counts == 0 if held is None else held).nonzero()[0]
 
-
-def _leave_some_out(units: Units, table: Array, rng: np.random.Generator) -> None:
-    """Where a whole stratum was drawn, hand one unit's draws to the others."""
-    sizes = units.sizes
-    starts = sizes.cumsum() - sizes
-    unused = table == 0 if units.strata is None else (table == 0)[:, units.by_stratum]
-    full = ~np.logical_or.reduceat(unused, starts, axis=1) & (sizes > 1)
-    resample, stratum = full.nonzero()
-    if len(resample):
-        start, size = starts[stratum], sizes[stratum]
-        position = rng.integers(size)
-        freed = units.by_stratum[start + position]
-        each = np.arange(len(freed)).repeat(table[resample, freed])
-        table[resample, freed] = 0
-        other = start[each] + (position[each] + rng.integers(1, size[each])) % size[each]
-        np.add.at(table, (resample[each], units.by_stratum[other]), 1)
+    def _train(
+        self, units: Units, counts: Array, rng: np.random.Generator, safe_rows: float
+    ) -> Array:
+        if not self.balance:
+            return partition.listed(units, counts, rng, safe_rows)
+        train = partition.listed(units, partition.balanced(units, counts, rng), rng)
+        if len(train) > safe_rows:
+            raise ValueError(BALANCE_LEAKS)
+        return train
 
 
 class StratifiedBootstrapSplit(BootstrapSplit):
@@ -192,7 +228,7 @@ class StratifiedBootstrapSplit(BootstrapSplit):
         *,
         train_size: float | None = None,
         test_size: float | None = None,
-        unique: bool = False,
+        unique: Unique = "auto",
         random_state: Seed = None,
         balance: bool = False,
         n_bins: int | None = None,
@@ -210,7 +246,7 @@ class StratifiedBootstrapSplit(BootstrapSplit):
     def _units(self, n: int, y: Any, groups: Array | None) -> Units:
         if y is None:
             raise ValueError(f"{type(self).__name__} needs y, got None. Pass the labels.")
-        if self.balance and self.unique:
+        if self.balance and self.unique and self.unique != "auto":
             raise ValueError("balance=True adds copies and unique=True drops them. Choose one.")
         labels = as_array("y", y)
         if self.n_bins is not None:
@@ -297,7 +333,7 @@ class BlockBootstrapSplit(BaseBootstrapSplit):
         kind: Literal["stationary", "circular", "moving"] = "stationary",
         test_size: float = 0.25,
         gap: int = 0,
-        unique: bool = False,
+        unique: Unique = "auto",
         random_state: Seed = None,
     ) -> None:
         self.n_splits = n_splits
@@ -330,12 +366,13 @@ class BlockBootstrapSplit(BaseBootstrapSplit):
         end, start = self._layout(n)
         blocks, rng = self._blocks(end, X, y), stream(self._seed, SPLITS)
         batch, test = _batch_size(end), np.arange(start, n)
+        unique = end > self._safe_rows()
         drawn = (
             train
             for first in range(0, self.n_splits, batch)
             for train in np.sort(blocks.indices(rng, batch))[: self.n_splits - first]
         )
-        return ((np.unique(train) if self.unique else train, test.copy()) for train in drawn)
+        return ((np.unique(train) if unique else train, test.copy()) for train in drawn)
 
 
 def _batch_size(n: int) -> int:

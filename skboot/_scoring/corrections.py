@@ -86,7 +86,21 @@ def _optimism(model: ModelOnSplits, metrics: Sequence[Metric]) -> Array:
                     stored_scores(metric, fit, p)[0] for p in (Probe.IN_BAG, Probe.ALL_ROWS)
                 )
                 row[b] = own * (to_total(model, trained.rows) if grows else 1) - whole
-    return gaps
+    return gaps * _distinct_factor(model)
+
+
+def _distinct_factor(model: ModelOnSplits) -> float:
+    """p/q for fits on a share p = 1 - q of the rows without copies, and otherwise 1.
+
+    Such a fit overfits 1/p times as much as one on all rows, and the q that it has not seen
+    are all that sets its two scores apart.
+    """
+    # A splitter with unique=True has dropped the copies before any model could.
+    in_bag = (fit.rows for fit in model.fits.of(Role.IN_BAG))
+    if not model.fits.distinct and any(len(np.unique(rows)) < len(rows) for rows in in_bag):
+        return 1.0
+    p = float(np.mean([fit.n_train for fit in model.resamples])) / model.design.n_train
+    return p / (1 - p)
 
 
 def _joined(in_bag: Predictions, tested: Predictions) -> Predictions:
