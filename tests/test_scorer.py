@@ -68,16 +68,16 @@ def test_a_search_minimises_a_loss_in_either_spelling(regression, name, kind):
 def test_undefined_splits_do_not_decide_the_best(rng):
     y = np.repeat([0, 1], [53, 7])
     X = rng.normal(size=(60, 2)) * [1, 30] + 3 * y[:, None]
-    scorer, cv = BootstrapScorer(["roc_auc", "accuracy"]), BootstrapSplit(100, random_state=0)
+    # Drawn without y, so that some test sets lack a class.
+    cv = list(BootstrapSplit(100, random_state=0).split(X))
+    scorer = BootstrapScorer(["roc_auc", "accuracy"])
     grid = {"var_smoothing": [1e3, 1e-9]}
     search = ms.GridSearchCV(
         GaussianNB(), grid, cv=cv, scoring=scorer, refit=scorer.best_index
     ).fit(X, y)
     assert search.best_index_ == 1
     assert (
-        scorer.aggregate(search)[1]["roc_auc"].n_undefined
-        == sum(not y[t].any() for _, t in cv.split(X))
-        > 0
+        scorer.aggregate(search)[1]["roc_auc"].n_undefined == sum(not y[t].any() for _, t in cv) > 0
     )
 
 
@@ -164,3 +164,16 @@ def test_routing_reaches_a_wrapped_scorer(binary):
         params = {"price": np.full(120, 7)}
         results = ms.cross_validate(GaussianNB(), *binary, cv=2, scoring=scorer, params=params)
     assert list(results["test_cost"]) == [7, 7]
+
+
+def test_a_threshold_tuner_is_told_what_to_pass(binary):
+    scorer = BootstrapScorer("f1")
+    with pytest.raises(ValueError, match="scoring='f1'"):
+        ms.TunedThresholdClassifierCV(GaussianNB(), scoring=scorer).fit(*binary)
+    assert not hasattr(scorer, "_score_func")
+
+
+def test_a_search_picks_the_calibration_slope_closest_to_one(binary):
+    scorer, grid = BootstrapScorer("calibration_slope"), {"C": [1e-3, 1]}
+    search = ms.GridSearchCV(LogisticRegression(), grid, cv=CV, scoring=scorer).fit(*binary)
+    assert search.best_params_ == {"C": 1}

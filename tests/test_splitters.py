@@ -226,6 +226,7 @@ def test_unused_groups_warn():
         (BootstrapSplit(), ([1],), "at least 2 rows"),
         (BootstrapSplit(), ([1, 2], [1]), "y has 1 rows"),
         (BootstrapSplit(0), ([1, 2],), "n_splits"),
+        (BootstrapSplit(unique="yes"), ([1, 2],), "unique must be"),
         (BootstrapSplit(10**7), ([1, 2],), "at most 1,000,000"),
         (BootstrapSplit(test_size=1.5), ([1, 2],), "test_size"),
         (BootstrapSplit(test_size=2), ([1, 2],), "test_size"),
@@ -242,3 +243,56 @@ def test_unused_groups_warn():
 def test_bad_input_is_refused_before_iteration(cv, arguments, message):
     with pytest.raises(ValueError, match=message):
         cv.split(*arguments)
+
+
+@st.composite
+def two_classes(draw):
+    """Few groups, which may hold both classes."""
+    rng = np.random.default_rng(draw(seeds))
+    n_groups = draw(st.integers(3, 12))
+    groups = rng.permutation(np.arange(n_groups).repeat(rng.integers(1, 4, n_groups)))
+    return rng.permutation(len(groups)) < draw(st.integers(1, len(groups) - 1)), groups
+
+
+@pytest.mark.parametrize("kind", OUT_OF_BAG)
+@given(two_classes(), seeds, st.sampled_from([None, 2, 20.0]))
+def test_two_classes_are_on_both_sides(kind, sample, seed, train_size):
+    y, groups = sample
+    units = groups if kind in GROUPED else np.arange(len(y))
+    first = np.unique(units, return_index=True)[1]
+    required = {label for label in y if len(set(units[y == label])) > 1}
+    for train, test in splits(kind(15, train_size=train_size, random_state=seed), y, groups):
+        assert required <= set(y[train]) & set(y[test])
+        assert np.array_equal(test, np.setdiff1d(np.arange(len(y)), train))
+        draws = np.bincount(train, minlength=len(y))[first].sum()
+        assert draws == {None: len(first), 2: 2, 20.0: 20 * len(first)}[train_size]
+
+
+@pytest.mark.parametrize("kind", [BootstrapSplit, GroupBootstrapSplit])
+def test_repairs_change_nothing_else(kind):
+    y, groups = np.arange(60) % 25 == 3, np.arange(60) // 2
+    found = splits(kind(120, random_state=0), y, groups)
+    plain = splits(kind(120, random_state=0), np.arange(60), groups)
+    sound = [y[train].any() and y[test].any() for train, test in plain]
+    assert [same([a], [b]) for a, b in zip(found, plain, strict=True)] == sound
+    assert 0 < sum(sound) < 120
+    assert same(found[:70], splits(kind(70, random_state=0), y, groups))
+    for renamed in ~y, np.where(y, "a", "b"), pd.Categorical(y), pd.DataFrame({"y": y}):
+        assert same(found, splits(kind(120, random_state=0), renamed, groups))
+    distinct = splits(kind(120, unique=True, random_state=0), y, groups)
+    assert all(np.array_equal(a[1], b[1]) for a, b in zip(found, distinct, strict=True))
+
+
+@pytest.mark.parametrize(
+    "y", [[0, 1, np.nan, 1], pd.array([True, None, False, True]), [[0], [1, 2], [], [0]], np.eye(4)]
+)
+def test_a_target_without_two_classes_is_left_alone(y):
+    cv = BootstrapSplit(20, random_state=0)
+    assert same(cv.split(range(4), y), cv.split(range(4)))
+
+
+def test_a_search_on_few_positives_refits_the_best(rng):
+    y = np.repeat([0, 1], [54, 6])
+    X = rng.normal(size=(60, 2)) * [1, 30] + 3 * y[:, None]
+    grid, cv = {"var_smoothing": [1e3, 1e-9]}, BootstrapSplit(50, random_state=0)
+    assert ms.GridSearchCV(GaussianNB(), grid, cv=cv, scoring="roc_auc").fit(X, y).best_index_ == 1

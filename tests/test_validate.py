@@ -9,28 +9,29 @@ from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import (
-    GradientBoostingRegressor,
-    HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, RidgeCV
 from sklearn.metrics import get_scorer, make_scorer, recall_score, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from skboot import (
     BlockBootstrapSplit,
+    BootstrapEstimator,
     BootstrapSplit,
     BootstrapWarning,
     GroupBootstrapSplit,
     StratifiedBootstrapSplit,
+    bootstrap_predictions,
     bootstrap_validate,
+    compare_estimators,
 )
 from skboot._inference import parts
-from skboot._sampling.leaks import splits_itself
 from skboot._scoring.corrections import point632_plus
 
 METHODS = ["auto", "percentile", ".632", ".632+", "optimism"]
@@ -170,23 +171,6 @@ def test_copies_never_leak_into_a_search(method):
     report = bootstrap_validate(search, X, y, scoring="accuracy", cv=5, method=method)
     assert len(Spy.leaks) >= 15 and not any(Spy.leaks)
     assert ("distinct rows" in str(report)) == (method != "auto")
-
-
-@pytest.mark.parametrize(
-    ("estimator", "expected"),
-    [
-        (make_pipeline(TargetEncoder(), Ridge()), True),
-        (HistGradientBoostingRegressor(), True),
-        (GradientBoostingRegressor(n_iter_no_change=3), True),
-        (SVC(probability=True), True),
-        (make_pipeline(SGDRegressor(early_stopping=True)), True),
-        (make_pipeline(SGDRegressor()), False),
-        (GradientBoostingRegressor(), False),
-        (SVC(), False),
-    ],
-)
-def test_self_splitting_estimators_are_recognised(estimator, expected):
-    assert splits_itself(estimator) == expected
 
 
 @pytest.mark.parametrize("given", ["groups", "splits", "routing"])
@@ -432,3 +416,106 @@ def test_the_luck_of_the_final_fit_is_allowed_for(rng):
     assert auto["recall"].standard_error == pytest.approx(0.6 / np.sqrt(12), rel=0.2)
     # Without folds only a part of that shows, but it is far more than the rows' own error.
     assert plus["recall"].standard_error > 2 * np.sqrt(0.25 / y.sum())
+
+
+@pytest.mark.parametrize(("model", "unique"), [(RidgeCV([1e-6]), "auto"), (Ridge(1e-6), True)])
+def test_optimism_is_the_same_on_distinct_rows(rng, model, unique):
+    X = rng.normal(size=(200, 8))
+    y = X[:, 0] + rng.normal(size=200)
+
+    def optimism(model, unique):
+        cv = BootstrapSplit(300, unique=unique, random_state=0)
+        report = bootstrap_validate(model, X, y, scoring="r2", cv=cv, method="optimism")
+        return report["r2"].details["optimism"]
+
+    assert optimism(model, unique) == pytest.approx(optimism(Ridge(1e-6), False), rel=0.2)
+
+
+@pytest.fixture
+def frozen(binary):
+    X, y = binary
+    return FrozenEstimator(LogisticRegression().fit(X[:40], y[:40]))
+
+
+def limits(report):
+    return {name: (each.estimate, each.low, each.high) for name, each in report.items()}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "percentile", "cv": 300},
+        {"groups": np.arange(120) // 3, "sample_weight": 1.0 + np.arange(120) % 2},
+    ],
+)
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: make_pipeline(FunctionTransformer(), "passthrough", model),
+        lambda model: ms.FixedThresholdClassifier(model),
+    ],
+)
+def test_a_frozen_model_is_scored_on_a_test_set(binary, frozen, wrap, options):
+    (X, y), names = binary, ["accuracy", "roc_auc"]
+    found = bootstrap_validate(wrap(frozen), X, y, scoring=names, random_state=0, **options)
+    options = {"n_resamples" if name == "cv" else name: value for name, value in options.items()}
+    score = frozen.predict_proba(X)[:, 1]
+    expected = bootstrap_predictions(
+        y, frozen.predict(X), y_score=score, metrics=names, random_state=0, **options
+    )
+    assert limits(found) == limits(expected)
+    assert "this test set" in str(found) and found.evaluation.n_fits == 0
+
+
+def test_frozen_models_are_compared_on_a_test_set(binary, frozen):
+    X, y = binary
+    scaler, knn = StandardScaler().fit(X), KNeighborsClassifier().fit(X[:40], y[:40])
+    models = {"a": frozen, "b": make_pipeline(FrozenEstimator(scaler), FrozenEstimator(knn))}
+    scoring = {"accuracy": "accuracy", "own": lambda model, X, y: model.score(X[:, :3], y)}
+    found = compare_estimators(models, X, y, scoring=scoring, random_state=0)
+    assert "this test set" in str(found)
+    assert found["a"]["own"].estimate == pytest.approx(frozen.score(X, y))
+
+
+def test_a_frozen_step_beside_one_that_learns_is_a_refit(binary, frozen):
+    scaler = FrozenEstimator(StandardScaler().fit(binary[0]))
+    for steps in (scaler, LogisticRegression()), (StandardScaler(), frozen):
+        report = bootstrap_validate(make_pipeline(*steps), *binary, scoring="accuracy")
+        assert report.evaluation.n_fits == 40
+
+
+def test_a_frozen_model_may_know_more_classes_and_rows(rng):
+    X, y = rng.normal(size=(90, 2)), np.arange(90) % 3
+    model, test = SVC(kernel="precomputed").fit(X @ X.T, y), y < 2
+    report = bootstrap_validate(FrozenEstimator(model), X[test] @ X.T, y[test], scoring="accuracy")
+    assert report["accuracy"].estimate == pytest.approx(model.score(X[test] @ X.T, y[test]))
+
+
+def test_a_frozen_model_takes_the_test_set_that_is_given(binary, frozen):
+    X, y = binary
+    with pytest.warns(BootstrapWarning, match="only X_test"):
+        found = bootstrap_validate(
+            frozen, X[:40], y[:40], X_test=X[40:], y_test=y[40:], random_state=0
+        )
+    assert limits(found) == limits(bootstrap_validate(frozen, X[40:], y[40:], random_state=0))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": ".632"}, "method='.632'"),
+        ({"n_fits": 50}, "n_fits=50"),
+        ({"cv": BootstrapSplit()}, "cv=BootstrapSplit"),
+        ({"params": {"eval_set": 1}}, "eval_set"),
+    ],
+)
+def test_a_frozen_model_refuses_the_options_of_refits(binary, frozen, options, message):
+    with pytest.raises(ValueError, match=f"frozen.*{message}"):
+        bootstrap_validate(frozen, *binary, **options)
+
+
+def test_a_frozen_model_has_no_stability(binary, frozen):
+    with pytest.raises(ValueError, match="nothing to refit"):
+        BootstrapEstimator(frozen).fit(*binary)
