@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from skboot._api.record import Record
+from skboot._data.arrays import as_codes
 from skboot._data.predictions import Probe, Role
 from skboot._data.responses import PREDICT
 from skboot._data.target import Task
@@ -19,9 +20,11 @@ from skboot._metrics.metric import Metric
 from skboot._metrics.names import guide_for
 from skboot._results.assemble import Answer, Answers
 from skboot._sampling.design import Design, Kind
+from skboot._sampling.evidence import Evidence
+from skboot._sampling.schemes import Units
 from skboot._scoring.corrections import corrected
 from skboot._scoring.cross_validated import cross_validated
-from skboot._scoring.evidence import scale_of, units_behind
+from skboot._scoring.evidence import evidence_behind, scale_of
 from skboot._scoring.holdout import score_test_set
 from skboot._scoring.scores import HoldoutScores, RefitScores
 from skboot._scoring.seeds import between_runs
@@ -125,15 +128,13 @@ def _on_test_set(
     found = []
     for metric in metrics[0]:
         if metric.stored:
-            scale, units = scale_of(metric), units_behind(None, samples[0], scheme)
+            scale, evidence = scale_of(metric), evidence_behind(None, samples[0], scheme)
             stored = [
                 HoldoutScores(
                     stored_scores(metric, final)[0],
                     stored_scores(metric, final, Probe.RESAMPLED),
                     scale,
-                    scheme.df,
-                    scheme.shrinkage,
-                    units,
+                    evidence,
                 )
                 for final in finals
             ]
@@ -166,9 +167,19 @@ def _from_split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> Ite
     )
     for metric, scores in zip(metrics[0], _split_scores(models, metrics), strict=True):
         if design.kind == Kind.FOLDS:
-            yield from_split_scores(scores, metric.bounds, design.kind, ratio, design.seed)
+            yield from_split_scores(
+                scores, metric.bounds, design.kind, ratio, design.seed, _of_folds(models, metric)
+            )
         else:
             yield percentiles(scores, metric.bounds, design.seed)
+
+
+def _of_folds(models: Sequence[ModelOnSplits], metric: Metric) -> Evidence:
+    """The evidence of all the tested rows together."""
+    sample = models[0].pooled_sample()
+    kernel = None if metric.stored else metric.kernel_on(sample)
+    groups = None if sample.groups is None else as_codes("groups", sample.groups)
+    return evidence_behind(kernel, sample, Units(sample.observed.n, groups))
 
 
 def _on_fixed_test_set(

@@ -14,9 +14,9 @@ from skboot._inference.holdout import design_effect
 from skboot._metrics.means import Mean
 from skboot._metrics.sample import Sample
 from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._sampling.evidence import evidence_of
 from skboot._sampling.seeds import RESAMPLES
 from skboot._scoring.draws import spread
-from skboot._scoring.evidence import effective_units
 from skboot._scoring.holdout import row_losses
 from skboot._scoring.resampler import Resampler
 from skboot._scoring.scores import Counts, HoldoutScores, Scale
@@ -119,10 +119,8 @@ class Curves:
             return share, count
         resampler, kernel = Resampler(scheme, weights, self.seed), Mean(self.y.astype(float))
         draws = resampler.draw([kernel], self.n_resamples, None)[0][0]
-        units, influence = effective_units(scheme, weights), resampler.influence(kernel)
-        scores = HoldoutScores(
-            share, draws, Scale((0, 1)), scheme.df, scheme.shrinkage, units, influence
-        )
+        evidence, influence = evidence_of(scheme, weights), resampler.influence(kernel)
+        scores = HoldoutScores(share, draws, Scale((0, 1)), evidence, influence)
         counts = Counts(share, True, count, share * (1 - share) / count, lambda _: draws)
         return share, count / design_effect(scores, counts, spread(draws) ** 2 / scheme.shrinkage)
 

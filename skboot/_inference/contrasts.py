@@ -12,16 +12,23 @@ from skboot._inference.distributions import (
     Clipped,
     ConfidenceDistribution,
     Extended,
+    Linear,
     Wald,
+    Widened,
     Wrapped,
     quantile,
     quantile_noise,
 )
-from skboot._inference.estimate import Estimate, undefined
+from skboot._inference.estimate import Estimate, undefined, whole_range
+from skboot._sampling.evidence import FEWEST_DF
 from skboot._scoring.draws import defined
 from skboot._typing import Array, Bounds
 
 SIMULATIONS = 4000
+PICKING = 1.0
+DOUBT = 0.5  # the standard error of the correction for picking, as a share of it
+CONTENDERS = 3  # lie within so many standard errors of the best
+PRIOR_DF = 2  # the weight of the stated variance, against the scatter of the contenders
 
 
 @dataclass
@@ -57,14 +64,16 @@ class Contrasts:
     pair_errors: Array  # shape (k, k)
     df: Array | float
     method: str
-    span: float  # the largest possible difference
+    bounds: Bounds  # of one model's score
     seed: int
     accelerations: Array | None = None
     jitter: Array | float = 0.0  # how far another seed moves each difference
+    is_cautious: bool = False  # whether the errors may exceed the scatter of the estimates
 
     def difference(self, i: int, j: int) -> Estimate:
         value, draws = float(self.values[i] - self.values[j]), self.draws[i] - self.draws[j]
-        bounds, count = (-self.span, self.span), len(defined(draws))
+        span, count = self.bounds[1] - self.bounds[0], len(defined(draws))
+        bounds = -span, span
         if self.method in METHODS:
             accel = 0.0 if self.accelerations is None else float(self.accelerations[i, j])
             found = classical(self.method, value, draws, bounds, accel)
@@ -77,6 +86,8 @@ class Contrasts:
             float(np.broadcast_to(each, shape)[i, j])
             for each in (self.pair_errors, self.df, self.jitter)
         )
+        if df < FEWEST_DF and not math.isnan(value):
+            return whole_range(value, draws, bounds)
         if math.isnan(value + standard_error):
             return undefined(value, draws, self.method)
         confidence = Clipped(
@@ -85,6 +96,7 @@ class Contrasts:
         return Estimate(value, standard_error, draws, confidence, self.method)
 
     def rescaled(self, factor: float, offset: float) -> "Contrasts":
+        ends = [factor * end + offset for end in self.bounds]
         size, accelerations = abs(factor), self.accelerations
         return replace(
             self,
@@ -92,7 +104,7 @@ class Contrasts:
             errors=size * self.errors,
             draws=factor * self.draws + offset,
             pair_errors=size * self.pair_errors,
-            span=size * self.span,
+            bounds=(min(ends), max(ends)),
             accelerations=None if accelerations is None else np.sign(factor) * accelerations,
             jitter=size * self.jitter,
         )
@@ -179,11 +191,26 @@ class Contrasts:
             return float(self.values[best])
         models = self.usable[np.argsort(self.values[self.usable], kind="stable")]
         noise, values = self._noise(models), self.values[models, None]
+        if self.is_cautious:
+            noise = noise * math.sqrt(self._noise_share(models, best))
         noise = np.hstack([noise, -noise])
-        picked = merit(values + noise, ideal).argmax(0)
-        corrected = np.take_along_axis(values - noise, picked[None], 0).mean()
+        picked = merit(values + PICKING * noise, ideal).argmax(0)
+        corrected = np.take_along_axis(values - noise / PICKING, picked[None], 0).mean()
         both = np.array([corrected, self.values[best]])
         return float(both[merit(both, ideal).argmin()])
+
+    def _noise_share(self, models: Array, best: int) -> float:
+        """How much of the stated variance is real: the contenders scatter at least by their noise."""
+        gaps = np.abs(self.values[models] - self.values[best])
+        near = models[gaps <= CONTENDERS * self.pair_errors[best, models]]
+        stated = np.nan_to_num(self.pair_errors[np.ix_(near, near)] ** 2)
+        if not stated.any():
+            return 1.0
+        centring = np.eye(len(near)) - 1 / len(near)
+        covariance = -centring @ stated @ centring / 2
+        df = np.trace(covariance) ** 2 / (covariance**2).sum()
+        seen = len(near) * self.values[near].var() / np.trace(covariance)
+        return float(min((PRIOR_DF + df * seen) / (PRIOR_DF + df), 1))
 
 
 @dataclass(frozen=True)
@@ -192,6 +219,18 @@ class Inferred:
 
     estimates: list[Estimate]
     contrasts: Contrasts
+
+
+def after_picking(found: Estimate, corrected: float, bounds: Bounds) -> Estimate:
+    """The winner's own interval, moved by the correction and widened by the doubt about that."""
+    shift = corrected - found.value
+    if not math.isfinite(shift):
+        return found
+    doubt = DOUBT * abs(shift)
+    moved = Widened(Linear(found.confidence, 1, shift), corrected, doubt, math.inf)
+    error = math.hypot(found.standard_error, doubt)
+    confidence = Clipped(moved, bounds, corrected) if math.isfinite(error) else found.confidence
+    return Estimate(corrected, error, found.draws + shift, confidence, found.method)
 
 
 def if_equal(errors: Array, values: Array, bounds: Bounds) -> Array:

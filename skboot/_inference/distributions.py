@@ -63,6 +63,11 @@ class Undefined(ConfidenceDistribution):
         return math.nan
 
 
+class Unlimited(ConfidenceDistribution):
+    def limit(self, z: float) -> float:
+        return math.copysign(math.inf, z)
+
+
 @dataclass
 class Percentile(ConfidenceDistribution):
     ordered: Array
@@ -291,11 +296,14 @@ class Clipped(Wrapped):
 
 @dataclass
 class Wider(Wrapped):
-    """On each side, the further of two limits."""
+    """The further of two limits, on one ``side`` (1 or -1) or on both."""
 
     other: ConfidenceDistribution
+    side: int = 0
 
     def limit(self, z: float) -> float:
+        if z * self.side < 0:
+            return self.inner.limit(z)
         return (max if z > 0 else min)(self.inner.limit(z), self.other.limit(z))
 
 

@@ -3,8 +3,16 @@
 import math
 from dataclasses import dataclass, field
 
-from skboot._inference.distributions import ConfidenceDistribution, Linear, Undefined
-from skboot._typing import Array
+from skboot._inference.distributions import (
+    Clipped,
+    ConfidenceDistribution,
+    Linear,
+    Undefined,
+    Unlimited,
+)
+from skboot._typing import Array, Bounds
+
+WHOLE_RANGE = "whole range"
 
 
 @dataclass(frozen=True)
@@ -37,3 +45,8 @@ class Estimate:
 
 def undefined(value: float, draws: Array, method: str) -> Estimate:
     return Estimate(value, math.nan, draws, Undefined(), method)
+
+
+def whole_range(value: float, draws: Array, bounds: Bounds) -> Estimate:
+    """For a score that rests on a single unit, whose variance nothing can show."""
+    return Estimate(value, math.nan, draws, Clipped(Unlimited(), bounds), WHOLE_RANGE)

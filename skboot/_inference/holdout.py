@@ -19,20 +19,24 @@ from skboot._inference.distributions import (
     Wider,
     t_quantile,
 )
-from skboot._inference.estimate import Estimate, undefined
+from skboot._inference.estimate import Estimate, undefined, whole_range
 from skboot._inference.small_samples import (
     POSITIVE,
     from_counts,
     informative,
+    own_df,
     score_interval,
     unseen_error,
+    with_unseen_tail,
     without_errors,
 )
+from skboot._sampling.evidence import FEWEST_DF
 from skboot._scoring.draws import defined, mean, pair_spreads, spread
 from skboot._scoring.scores import Counts, HoldoutScores
 from skboot._typing import UNBOUNDED, Array
 
 Z95 = 1.959963984540054
+ROUNDING = 1e-13  # of the influence on a score of counts
 DEFINED_PIVOTS = 0.95  # the share below which there are too few distinct values to studentize
 
 
@@ -42,10 +46,13 @@ def infer_test_set(
     """``shared`` holds the same models' scores, on resamples that are the same for all."""
     estimates = [estimate(scores, method) for scores in own]
     first, draws = shared[0], np.array([scores.draws for scores in shared])
-    errors = np.array([spread(each) for each in draws]) / math.sqrt(first.shrinkage)
+    # The textbook methods take the resamples as they are.
+    shrinkage = np.array([each.evidence.shrinkage if method == "auto" else 1 for each in shared])
+    errors = np.array([spread(each) for each in draws]) / np.sqrt(shrinkage)
+    df = np.array([each.evidence.df for each in shared])
     pairs, accelerations = np.zeros((1, 1)), None
     if len(shared) > 1:
-        pairs = pair_spreads(draws)[0] / math.sqrt(first.shrinkage)
+        pairs = pair_spreads(draws)[0] / np.sqrt(np.minimum.outer(shrinkage, shrinkage))
         if method == "auto":
             pairs = np.maximum(pairs, _least_error(shared, pairs))
         if method == "bca":
@@ -56,7 +63,15 @@ def infer_test_set(
     return Inferred(
         estimates,
         Contrasts(
-            values, errors, draws, pairs, first.df, label, first.scale.span, seed, accelerations
+            values,
+            errors,
+            draws,
+            pairs,
+            np.minimum.outer(df, df),
+            label,
+            first.scale.bounds,
+            seed,
+            accelerations,
         ),
     )
 
@@ -72,54 +87,55 @@ def estimate(scores: HoldoutScores, method: str) -> Estimate:
     accel = None if scores.jackknife is None else float(classical.acceleration(scores.jackknife))
     if method != "auto":
         return classical.classical(method, value, draws, scale.bounds, accel or 0.0)
+    evidence = scores.evidence
     standard_error = math.inf if scores.counts and value == math.inf else spread(draws)
     if math.isnan(value + standard_error):
         return undefined(value, draws, "percentile")
-    variance = standard_error**2 / scores.shrinkage
+    if (df := own_df(scores)) < FEWEST_DF:
+        return whole_range(value, draws, scale.bounds)
+    variance = standard_error**2 / evidence.shrinkage
     if scores.influence is not None or scores.counts or scores.profile or scale.padded:
         name, confidence = _choose(scores, variance)
         return Estimate(
             value, standard_error, draws, Clipped(confidence, scale.bounds, value), name
         )
-    found = classical.expanded(value, draws, scale.bounds, accel, scores.df, scores.shrinkage)
-    if scale.pseudo_loss is None:  # a callable, of which little is known
+    found = classical.expanded(value, draws, scale.bounds, accel, df, evidence.shrinkage)
+    # Percentiles cannot reach past the resamples, which is far enough only for many even units.
+    if scale.pseudo_loss is None or evidence.is_uneven:
         deviations = defined(draws) - mean(draws)
-        skewed = score_interval(value, variance, deviations, scale, scores.df, len(deviations))
+        skewed = score_interval(value, variance, deviations, scale, df, len(deviations))
         found = replace(found, confidence=Clipped(Wider(found.confidence, skewed), scale.bounds))
-    return without_errors(found, scale, scores.units)
+    return without_errors(found, scale, evidence.units)
 
 
 def _choose(scores: HoldoutScores, variance: float) -> tuple[str, ConfidenceDistribution]:
-    value, scale, units, count = (
-        scores.value,
-        scores.scale,
-        scores.units,
-        len(defined(scores.draws)),
-    )
+    value, scale, evidence = scores.value, scores.scale, scores.evidence
+    df, count = own_df(scores), len(defined(scores.draws))
     if counts := scores.counts:
         return from_counts(value, counts, design_effect(scores, counts, variance), scale)
     if scores.profile:
-        inflation = t_quantile(Z95, scores.df) / Z95 / math.sqrt(scores.shrinkage)
-        return "inverted", Inverted(
-            *scores.profile(inflation), Wald(value, math.sqrt(variance), scores.df, count=count)
-        )
+        inflation = t_quantile(Z95, df) / Z95 / math.sqrt(evidence.shrinkage)
+        upper = Wald(value, math.sqrt(variance), df, count=count)
+        return "inverted", Inverted(*scores.profile(inflation), upper)
     if scale.padded:
-        padding = scores.df, scale.bounds, count, units, scale.pseudo_loss or 1.0
+        padding = df, scale.bounds, count, evidence.units, scale.pseudo_loss or 1.0
         if scale.is_loss or scale.bounds == POSITIVE:
             return "padded gamma", PaddedLoss(value, variance, *padding)
         if math.isfinite(scale.span):
-            # Resampling m positives shows only (m - 1) / m of their variance.
-            return "padded beta", Padded(value, variance * units / max(units - 1, 1), *padding)
-    if scores.pivots is not None and scores.influence is not None:
-        pivots = np.sort(defined(scores.pivots))
-        if len(pivots) >= DEFINED_PIVOTS * len(scores.pivots):
-            # A loss is studentized on its own scale; R² on that of log(1 - R²).
-            bounds = UNBOUNDED if scale.is_loss else scale.bounds
-            error = math.sqrt(scores.influence @ scores.influence)
-            return "studentized", Studentized(
-                value, error, math.inf, bounds, len(pivots), 0.0, pivots
-            )
-    return "t", Wald(value, math.sqrt(variance), scores.df, scale.bounds, count)
+            return "padded beta", Padded(value, variance, *padding)
+    name, confidence = "t", Wald(value, math.sqrt(variance), df, scale.bounds, count)
+    if scores.influence is None:
+        return name, confidence
+    pivots = np.zeros(0) if scores.pivots is None else np.sort(defined(scores.pivots))
+    if len(pivots) >= DEFINED_PIVOTS * len(scores.draws) and not evidence.is_uneven:
+        # A loss is studentized on its own scale; R² on that of log(1 - R²).
+        bounds = UNBOUNDED if scale.is_loss else scale.bounds
+        error = math.sqrt(scores.influence @ scores.influence)
+        name, confidence = (
+            "studentized",
+            Studentized(value, error, math.inf, bounds, len(pivots), 0.0, pivots),
+        )
+    return name, with_unseen_tail(confidence, value, variance, scores.influence, scale)
 
 
 def design_effect(scores: HoldoutScores, counts: Counts, variance: float) -> float:
@@ -130,7 +146,8 @@ def design_effect(scores: HoldoutScores, counts: Counts, variance: float) -> flo
     """
     if scores.influence is None:  # the rows are independent
         return 1.0
-    effect, units = counts.rows / scores.units, informative(scores.influence)
+    evidence = scores.evidence
+    effect, units = counts.rows / evidence.units, informative(scores.influence, ROUNDING)
     if counts.variance > 0 and variance > 0:
         effect *= (variance / counts.variance / effect) ** (units / (units + 0.5))
-    return effect * (t_quantile(Z95, scores.df) / Z95) ** 2
+    return effect * (t_quantile(Z95, evidence.df_of_all) / Z95) ** 2

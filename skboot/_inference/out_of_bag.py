@@ -16,15 +16,17 @@ from skboot._inference.distributions import (
     PaddedLoss,
     Wald,
 )
-from skboot._inference.estimate import Estimate, undefined
+from skboot._inference.estimate import Estimate, undefined, whole_range
 from skboot._inference.small_samples import (
     from_counts,
     informative,
+    own_df,
     score_interval,
     unseen_error,
     without_errors,
 )
 from skboot._inference.variance import variance_of
+from skboot._sampling.evidence import FEWEST_DF
 from skboot._scoring.scores import RefitScores
 from skboot._typing import Array
 
@@ -39,21 +41,36 @@ def infer_out_of_bag(scores: Sequence[RefitScores], method: str, seed: int) -> I
         np.where(each > 0, 2 * variance.value**2 / each, np.inf)
         for each in (variance.noise, variance.downside)
     )
-    jitter = np.sqrt(variance.jitter)
+    evenness, df = np.array([(each.evidence.evenness, each.evidence.df) for each in scores]).T
+    variances, jitter = (
+        variance.value / np.minimum.outer(evenness, evenness),
+        np.sqrt(variance.jitter),
+    )
     estimates = [
-        _estimate(own, method, variance.value[i, i], noise[i, i], jitter[i, i])
+        _estimate(own, method, variances[i, i], noise[i, i], jitter[i, i])
         for i, own in enumerate(scores)
     ]
-    values, errors = np.array([each.value for each in scores]), np.sqrt(variance.value.diagonal())
+    values, errors = np.array([each.value for each in scores]), np.sqrt(variances.diagonal())
     apart = ~np.eye(len(scores), dtype=bool)
-    pairs = if_equal(np.sqrt(variance.value * apart), values, scale.bounds)
+    pairs = if_equal(np.sqrt(variances * apart), values, scale.bounds)
     # Two models without errors may yet differ.
     pairs[np.outer(errors == 0, errors == 0) & apart] = max(map(unseen_error, scores))
-    df = 1 / (1 / max(scores[0].n_units - 1, 1) + 1 / downside)
+    df = 1 / (1 / np.minimum.outer(df, df) + 1 / downside)
     draws = np.array([each.draws for each in estimates])
     return Inferred(
         estimates,
-        Contrasts(values, errors, draws, pairs, df, method, scale.span, seed, jitter=jitter),
+        Contrasts(
+            values,
+            errors,
+            draws,
+            pairs,
+            df,
+            method,
+            scale.bounds,
+            seed,
+            jitter=jitter,
+            is_cautious=True,
+        ),
     )
 
 
@@ -72,6 +89,8 @@ def _estimate(
         error = math.inf
     if math.isnan(value + error):
         return undefined(value, draws, method)
+    if own_df(scores) < FEWEST_DF:
+        return whole_range(value, draws, scale.bounds)
     if scores.overfit > 2 * error:
         warn(
             f"method={method!r} is too optimistic here: the model memorises its training "
@@ -79,7 +98,7 @@ def _estimate(
         )
     confidence = Clipped(_limits(scores, variance, seed_df, jitter), scale.bounds, value)
     found = Estimate(value, error, draws, confidence, method, scores.details)
-    return found if scale.padded else without_errors(found, scale, scores.units)
+    return found if scale.padded else without_errors(found, scale, scores.evidence.units)
 
 
 def _limits(
@@ -87,7 +106,7 @@ def _limits(
 ) -> ConfidenceDistribution:
     """On the scale that suits the metric's range."""
     value, scale, repeats = scores.value, scores.scale, scores.repeats
-    df: float = max(scores.n_units - 1, 1)
+    df = own_df(scores)
     single = math.nan if repeats is None else float((repeats**2).sum(1).mean())
     if counts := scores.counts:
         effect = (
@@ -112,12 +131,12 @@ def _limits(
             df,
             scale.bounds,
             seed_df,
-            scores.units,
+            scores.evidence.units,
             scale.pseudo_loss or 1.0,
             jitter,
         )
     if scores.out_of_bag:
-        df = df if repeats is None else max(tail_df(repeats.mean(0)), 1)
+        df = df if repeats is None else min(df, max(tail_df(repeats.mean(0)), 1))
     elif repeats is not None or any(scale.unseen):
         deviations = np.zeros(0) if repeats is None else repeats * math.sqrt(repeats.shape[1])
         return score_interval(value, variance, deviations, scale, df, seed_df, jitter)

@@ -8,9 +8,12 @@ import numpy as np
 from skboot._inference.distributions import (
     ConfidenceDistribution,
     Jeffreys,
+    Linear,
+    PaddedLoss,
     Percentile,
     Score,
     Wald,
+    Wider,
 )
 from skboot._inference.estimate import Estimate
 from skboot._scoring.draws import defined
@@ -20,16 +23,27 @@ from skboot._typing import Array
 POSITIVE = (0, math.inf)
 UNSEEN_ROWS = 1.5  # that two models may differ on, though they agree on all that were seen
 UNSEEN_SHARE = 0.1  # of a misjudged row, which sets the skew where the resamples show none
+UNSEEN_TAIL = 1.7  # times as far out as the worst unit
+PADDED_DF = 3  # empirical: what a degree of freedom of a rare class is worth after padding
 MOST_SKEW = 2.0  # that of an exponential distribution; resamples show more only through outliers
 
 
-def informative(influence: Array) -> float:
+def informative(influence: Array, rounding: float = 0.0) -> float:
     """How many units carry the variance: all if they are alike, the errors if those are rare."""
     largest = np.abs(influence).max()
-    if not largest > 1e-13:
+    if not largest > rounding:
         return 0.0
     squares = (influence / largest) ** 2
     return float(squares.sum() ** 2 / (squares @ squares))
+
+
+def own_df(scores: HoldoutScores | RefitScores) -> float:
+    """Limits from counts allow for a rare class already, and padded ones do so in part."""
+    evidence, scale = scores.evidence, scores.scale
+    if scale.counted:
+        return evidence.df_of_all
+    relieved = scale.padded or any(scale.unseen)
+    return min(PADDED_DF * evidence.df, evidence.df_of_all) if relieved else evidence.df
 
 
 def unseen_error(scores: HoldoutScores | RefitScores) -> float:
@@ -37,7 +51,7 @@ def unseen_error(scores: HoldoutScores | RefitScores) -> float:
     scale = scores.scale
     if not scale.of_classes or scale.is_loss:
         return 0.0
-    return UNSEEN_ROWS * (max(scale.unseen) or (scale.bounds[1] == 1) / scores.units)
+    return UNSEEN_ROWS * (max(scale.unseen) or (scale.bounds[1] == 1) / scores.evidence.units)
 
 
 def from_counts(
@@ -79,6 +93,29 @@ def score_interval(
         for step in (-scale.unseen[0], scale.unseen[1])
     )
     return Score(value, math.sqrt(variance), df, scale.bounds, count, jitter, (down, up))
+
+
+def with_unseen_tail(
+    confidence: ConfidenceDistribution,
+    value: float,
+    variance: float,
+    influence: Array,
+    scale: Scale,
+) -> ConfidenceDistribution:
+    """For an error without an upper bound, or a share explained without a lower one.
+
+    A sample often holds none of the large errors that make up much of their mean. So the limit
+    on that side allows for one more unit, further out than the worst that was seen.
+    """
+    low, high = scale.bounds
+    if math.isinf(low) == math.isinf(high):
+        return confidence
+    side, end = (1, low) if math.isinf(high) else (-1, high)
+    step = UNSEEN_TAIL * float((side * influence).max())
+    if not step > 0:
+        return confidence
+    gamma = PaddedLoss(side * (value - end), variance, math.inf, POSITIVE, math.inf, 1.0, step)
+    return Wider(confidence, Linear(gamma, side, end), side)
 
 
 def without_errors(found: Estimate, scale: Scale, trials: float) -> Estimate:

@@ -8,11 +8,13 @@ from skboot._checks import warn
 from skboot._inference.classical import classical
 from skboot._inference.contrasts import Contrasts, Inferred, if_equal
 from skboot._inference.distributions import Clipped, Wald
-from skboot._inference.estimate import Estimate, undefined
+from skboot._inference.estimate import Estimate, undefined, whole_range
 from skboot._sampling.design import Kind
+from skboot._sampling.evidence import Evidence
 from skboot._scoring.draws import defined, mean, pair_spreads, spread
 from skboot._typing import Array, Bounds
 
+UNKNOWN = Evidence(math.inf, math.inf, 1.0, math.inf, math.inf)  # where only the scores are known
 FEW_SCORES = 20  # below this, percentiles say nothing about a 95% range
 
 
@@ -20,19 +22,23 @@ def percentiles(scores: Array, bounds: Bounds, seed: int) -> Inferred:
     """``scores`` has shape (models, splits)."""
     estimates = [classical("percentile", mean(own), own, bounds) for own in scores]
     values, errors = np.array([(each.value, each.standard_error) for each in estimates]).T
-    span, pairs = bounds[1] - bounds[0], pair_spreads(scores)[0]
+    pairs = pair_spreads(scores)[0]
     return Inferred(
-        estimates, Contrasts(values, errors, scores, pairs, np.inf, "percentile", span, seed)
+        estimates,
+        Contrasts(
+            values, errors, scores, pairs, np.inf, "percentile", bounds, seed, is_cautious=True
+        ),
     )
 
 
 def from_split_scores(
-    scores: Array, bounds: Bounds, kind: Kind, ratio: float, seed: int
+    scores: Array, bounds: Bounds, kind: Kind, ratio: float, seed: int, evidence: Evidence = UNKNOWN
 ) -> Inferred:
     """``ratio`` is that of the test units to the training units."""
     counts = np.isfinite(scores).sum(1)
     # With one test set, the spread is the training noise itself and needs no correction.
     ratio, weight = (1.0, 0.0) if kind == Kind.FIXED_TEST else (ratio, 1.0)
+    ratio, weight = ratio / evidence.evenness, weight / evidence.evenness
     errors = np.array([spread(own) for own in scores]) * np.sqrt(weight / counts + ratio)
 
     def estimate(own: Array, corrected: float) -> Estimate:
@@ -44,7 +50,15 @@ def from_split_scores(
             method, error = "t range", spread(own) * math.sqrt(1 + 1 / max(count, 1))
         if math.isnan(error):
             return undefined(centre, own, method)
-        t = Wald(centre, error, count - 1, count=count, jitter=spread(own) / math.sqrt(count))
+        if evidence.is_lacking:
+            return whole_range(centre, own, bounds)
+        t = Wald(
+            centre,
+            error,
+            min(count - 1, evidence.df),
+            count=count,
+            jitter=spread(own) / math.sqrt(count),
+        )
         return Estimate(centre, error, own, Clipped(t, bounds), method)
 
     if kind == Kind.UNKNOWN and scores.shape[1] < FEW_SCORES:
@@ -61,10 +75,21 @@ def from_split_scores(
     spreads, shared = pair_spreads(scores)
     values = adjusted_means(scores)
     pairs = if_equal(spreads * np.sqrt(weight / shared + ratio), values, bounds)
-    df, span, jitter = np.maximum(shared - 1, 1), bounds[1] - bounds[0], spreads / np.sqrt(shared)
+    df, jitter = np.maximum(shared - 1, 1).clip(max=evidence.df), spreads / np.sqrt(shared)
     return Inferred(
         estimates,
-        Contrasts(values, errors, scores, pairs, df, "corrected t", span, seed, jitter=jitter),
+        Contrasts(
+            values,
+            errors,
+            scores,
+            pairs,
+            df,
+            "corrected t",
+            bounds,
+            seed,
+            jitter=jitter,
+            is_cautious=True,
+        ),
     )
 
 

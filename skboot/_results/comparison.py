@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from skboot._checks import check_choice, check_level
-from skboot._inference.contrasts import Contrasts, merit
+from skboot._inference.contrasts import Contrasts, after_picking, merit
 from skboot._results.interval import ALTERNATIVES, Evaluated, Interval, Report
 from skboot._results.table import Table, json_safe, level_text, number, p_text
 
@@ -29,12 +29,18 @@ class Ranking:
         The best, and the models that cannot be told from it.
     corrected_best_score : float
         The best model's score, less what it gained by being picked as the best.
+    corrected_best : Interval
+        An interval about that score.
     """
 
     order: tuple[Any, ...]
     pvalues: tuple[float, ...]
     tied: tuple[Any, ...]
-    corrected_best_score: float
+    corrected_best: Interval
+
+    @property
+    def corrected_best_score(self) -> float:
+        return self.corrected_best.estimate
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +49,7 @@ class Comparison(Evaluated, Mapping[Any, Report]):
 
     Attributes
     ----------
-    best, tied, corrected_best_score
+    best, tied, corrected_best_score, corrected_best
         From :meth:`ranking`, for the first metric.
     confidence_level : float
     evaluation : Evaluation or None
@@ -120,7 +126,9 @@ class Comparison(Evaluated, Mapping[Any, Report]):
         ranked = tuple(names[i] for i in order)
         alpha = 1 - self.confidence_level
         tied = tuple(name for name, p in zip(ranked, pvalues, strict=True) if p >= alpha)
-        return Ranking(ranked, tuple(pvalues), tied, corrected)
+        best = self[ranked[0]][metric]
+        found = after_picking(best._found, corrected, self._contrasts[metric].bounds)
+        return Ranking(ranked, tuple(pvalues), tied, replace(best, _found=found))
 
     @property
     def best(self) -> Any:
@@ -133,6 +141,10 @@ class Comparison(Evaluated, Mapping[Any, Report]):
     @property
     def corrected_best_score(self) -> float:
         return self.ranking().corrected_best_score
+
+    @property
+    def corrected_best(self) -> Interval:
+        return self.ranking().corrected_best
 
     def at_level(self, confidence_level: float) -> "Comparison":
         """The same comparison at another confidence level, with no new resamples."""
@@ -182,8 +194,7 @@ class Comparison(Evaluated, Mapping[Any, Report]):
         notes = [
             f"Tied with the best: {len(ranking.tied) - 1} of {len(self) - 1}, at a family-wise "
             f"error rate of {alpha}.",
-            "The best score, corrected for being picked: "
-            f"{number(ranking.corrected_best_score, places)}.",
+            f"The best score, corrected for being picked: {ranking.corrected_best._text(places)}.",
         ]
         return Table(f"{metric} ({aim} is better; {best.method})", rows, notes)
 

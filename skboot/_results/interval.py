@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from skboot._checks import check_level, warn
-from skboot._inference.estimate import Estimate
+from skboot._inference.estimate import WHOLE_RANGE, Estimate
 from skboot._results.table import (
     MAX_ROWS,
     Table,
@@ -158,6 +158,12 @@ class Interval(Tabular):
     def _places(self) -> int | None:
         return decimals(self.low, self.estimate, self.high)
 
+    def _text(self, places: int | None) -> str:
+        estimate, low, high = (
+            number(each, places) for each in (self.estimate, self.low, self.high)
+        )
+        return f"{estimate} [{low}, {high}]"
+
     def _cells(self, places: int | None) -> dict[str, str]:
         limits = f"[{number(self.low, places)}, {number(self.high, places)}]"
         pvalue, details = self.pvalue, self._found.details
@@ -247,6 +253,11 @@ def warn_if_degenerate(intervals: Mapping[Any, Interval]) -> None:
         warn(
             f"No interval for {missing}: undefined on this data, or on nearly every resample. "
             "A class may be absent, never predicted, or perfectly separated."
+        )
+    if lacking := names(lambda each: each.method == WHOLE_RANGE):
+        warn(
+            f"The interval for {lacking} is the whole range, and a test has no p-value: the score "
+            "rests on one row or group, which holds a whole class or nearly all the weight."
         )
     if flat := names(lambda each: each.high - each.low <= 1e-14 * abs(each.estimate) < math.inf):
         warn(

@@ -13,7 +13,7 @@ from skboot._metrics.sample import Sample
 from skboot._sampling.seeds import INFERENCE, stream
 from skboot._scoring.cross_validated import is_sum, out_of_bag, to_total
 from skboot._scoring.draws import mean
-from skboot._scoring.evidence import scale_of, units_behind
+from skboot._scoring.evidence import evidence_behind, scale_of
 from skboot._scoring.scores import RefitScores
 from skboot._scoring.splits import ModelOnSplits, kernel_scores, stored_scores
 from skboot._typing import Array
@@ -65,7 +65,7 @@ def corrected(model: ModelOnSplits, metrics: Sequence[Metric]) -> list[RefitScor
                 value=float(np.clip(value, *metric.bounds)),
                 reported=draws,
                 scale=scale_of(metric, kernel),
-                units=units_behind(kernel, sample, model.design.units),
+                evidence=evidence_behind(kernel, sample, model.design.units),
                 details=details,
                 overfit=(plus - value if lower else value - plus) if memorises else 0.0,
             )

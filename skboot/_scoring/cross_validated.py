@@ -11,13 +11,12 @@ from skboot._data.predictions import Probe, Role
 from skboot._metrics.confusion import Confusion
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.metric import Metric
-from skboot._metrics.sample import Sample
 from skboot._sampling.batches import batch_size
 from skboot._sampling.seeds import RESAMPLES, stream
 from skboot._scoring.counts import Cells
 from skboot._scoring.distance import profile_of
 from skboot._scoring.draws import mean
-from skboot._scoring.evidence import scale_of, units_behind
+from skboot._scoring.evidence import evidence_behind, scale_of
 from skboot._scoring.pooling import Repeat, pooling_correction, repeats_of
 from skboot._scoring.scores import Influence, RefitScores
 from skboot._scoring.splits import ModelOnSplits, kernel_scores, stored_scores
@@ -38,7 +37,14 @@ def out_of_bag(model: ModelOnSplits, metrics: Sequence[Metric]) -> list[RefitSco
         details = {"out_of_bag": mean(own)}
         each.append(
             RefitScores(
-                mean(own), own, scale_of(metric), n_units, n_units, model.tested, details, of_units
+                mean(own),
+                own,
+                scale_of(metric),
+                n_units,
+                model.evidence,
+                model.tested,
+                details,
+                of_units,
             )
         )
     return each
@@ -61,10 +67,7 @@ def cross_validated(model: ModelOnSplits, metrics: Sequence[Metric]) -> list[Ref
             each[m] = _centred(each[m], of_repeats)
     for m, metric in enumerate(metrics):
         if metric.stored:
-            units = units_behind(None, Sample(model.observed, {}), model.design.units)
-            each[m] = replace(
-                each[m], value=_mean_of_folds(model, metric, each[m].value), units=units
-            )
+            each[m] = replace(each[m], value=_mean_of_folds(model, metric, each[m].value))
     return each
 
 
@@ -101,7 +104,7 @@ def _facts(repeat: Repeat, metric: Metric, kernel: Kernel | None, value: float) 
         counts = Cells.of(kernel.table, observed, design).counts_of(kernel, value)
     return {
         "scale": scale,
-        "units": units_behind(kernel, repeat.sample, repeat.units),
+        "evidence": evidence_behind(kernel, repeat.sample, repeat.units),
         "counts": counts,
         "profile": profile_of(kernel, observed.row_weights, repeat.units, design.seed),
     }

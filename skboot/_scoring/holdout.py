@@ -15,12 +15,13 @@ from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
 from skboot._metrics.table import Table, TwoByTwo, merge_cells
 from skboot._sampling.design import Design
+from skboot._sampling.evidence import Evidence
 from skboot._sampling.schemes import Blocks, Units
 from skboot._scoring.counts import Cells
 from skboot._scoring.distance import profile_of
-from skboot._scoring.evidence import scale_of, units_behind
+from skboot._scoring.evidence import evidence_behind, scale_of
 from skboot._scoring.resampler import Resampler, draw_cells
-from skboot._scoring.scores import HoldoutScores
+from skboot._scoring.scores import Counts, HoldoutScores
 from skboot._typing import Array
 
 
@@ -115,11 +116,7 @@ class ModelOnTestSet:
                     value,
                     drawn[m],
                     scale_of(metric, kernel),
-                    self.scheme.df,
-                    self.scheme.shrinkage,
-                    counts.rows
-                    if counts and self.plain
-                    else units_behind(kernel, self.sample, self.scheme),
+                    self._evidence(kernel, counts),
                     self.influence[m],
                     deleted.get(m),
                     studentized.get(m),
@@ -128,6 +125,12 @@ class ModelOnTestSet:
                 )
             )
         return each
+
+    def _evidence(self, kernel: Kernel, counts: Counts | None) -> Evidence:
+        if counts and self.plain:  # spares a pass over the rows
+            n = self.scheme.n_rows
+            return Evidence(counts.rows, counts.rows - 1, max(1 - 1 / counts.rows, 0.5), n - 1, n)
+        return evidence_behind(kernel, self.sample, self.scheme)
 
     def _jackknife(self) -> dict[int, Array]:
         method = self.design.method

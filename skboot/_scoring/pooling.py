@@ -17,7 +17,7 @@ from skboot._metrics.sample import Sample
 from skboot._sampling import partition
 from skboot._sampling.seeds import MIXING, stream
 from skboot._scoring.draws import defined
-from skboot._scoring.splits import ModelOnSplits, kernel_scores
+from skboot._scoring.splits import ModelOnSplits, joined, kernel_scores
 from skboot._typing import Array
 
 FEW_ROWS = 2000  # up to here, folds are scored as weights of the pooled rows, in one batch
@@ -37,16 +37,10 @@ class Repeat:
     def __init__(self, model: ModelOnSplits, folds: Sequence[Predictions], number: int) -> None:
         self.model, self.number = model, number
         self.n_folds = max(fold.index for fold in folds) + 1
-        rows = np.concatenate([fold.rows for fold in folds])
-        order = np.argsort(rows, kind="stable")
-        self.rows = rows[order]
-        self.fold = np.repeat([f.index for f in folds], [len(f.rows) for f in folds])[order]
-        responses = {
-            method: np.concatenate([fold.responses[method] for fold in folds])[order]
-            for method in folds[0].responses
-            if all(method in fold.responses for fold in folds)
-        }
-        self.sample = model.sample(Predictions(Role.FINAL, 0, self.rows, responses))
+        pooled, of_row = joined(folds), np.empty(model.observed.n, np.intp)
+        for fold in folds:
+            of_row[fold.rows] = fold.index
+        self.rows, self.fold, self.sample = pooled.rows, of_row[pooled.rows], model.sample(pooled)
         self.units = model.design.take(self.rows).units
 
     def influence(self, kernel: Kernel) -> Array:

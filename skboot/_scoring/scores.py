@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from skboot._sampling.evidence import Evidence
 from skboot._typing import Array, Bounds
 
 # For one resample: its out-of-bag units in order, and their influence (None if undefined).
@@ -21,6 +22,7 @@ class Scale:
     of_classes: bool = False
     pseudo_loss: float | None = None  # what one misjudged row costs a built-in metric
     unseen: tuple[float, float] = (0.0, 0.0)  # how far down and up it moves a callable
+    counted: bool = False  # whether it is a score of a confusion table
 
     @property
     def padded(self) -> bool:
@@ -51,9 +53,7 @@ class HoldoutScores:
     value: float
     draws: Array
     scale: Scale
-    df: float
-    shrinkage: float  # the share of the true variance that resampling shows
-    units: float  # that bear on a perfect score
+    evidence: Evidence
     influence: Array | None = None  # of each unit, centred, from the gradient
     jackknife: Array | None = None  # the same, by deleting units
     pivots: Array | None = None  # studentized errors of the resamples
@@ -69,7 +69,7 @@ class RefitScores:
     draws: Array  # a score for each resample
     scale: Scale
     n_units: int
-    units: float  # that bear on a perfect score
+    evidence: Evidence
     tested: float  # the share of the units that a resample tests on
     details: dict[str, float] = field(default_factory=dict)
     out_of_bag: Sequence[Influence] | None = None

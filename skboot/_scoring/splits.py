@@ -12,6 +12,8 @@ from skboot._metrics.kernel import Kernel, Kernels
 from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
 from skboot._sampling.design import CORRECTED, Design
+from skboot._sampling.evidence import Evidence
+from skboot._scoring.evidence import evidence_behind
 from skboot._scoring.scores import Influence
 from skboot._typing import Array
 
@@ -41,6 +43,17 @@ def stored_scores(metric: Metric, fit: Predictions, probe: Probe = Probe.TEST) -
     return np.where(np.isfinite(scores), scores, np.nan)
 
 
+def joined(fits: Sequence[Predictions]) -> Predictions:
+    """In the order of the data, with the first prediction for each row."""
+    rows, first = np.unique(np.concatenate([fit.rows for fit in fits]), return_index=True)
+    responses = {
+        method: np.concatenate([fit.responses[method] for fit in fits])[first]
+        for method in fits[0].responses
+        if all(method in fit.responses for fit in fits)
+    }
+    return Predictions(Role.FINAL, 0, rows, responses)
+
+
 @dataclass(frozen=True)
 class ModelOnSplits:
     observed: Observations
@@ -62,6 +75,12 @@ class ModelOnSplits:
             return Sample(self.observed, fit.responses, self.design.groups, self.total)
         groups = take(self.design.groups, fit.rows)
         return Sample(self.observed.take(fit.rows), fit.responses, groups, self.total)
+
+    def pooled_sample(self) -> Sample:
+        """Each tested row once, with the first prediction that a split of ``cv`` made for it."""
+        return self.sample(
+            joined([fit for fit in self.resamples if fit.responses] or self.resamples)
+        )
 
     def scores(self, metrics: Sequence[Metric], fits: Sequence[Predictions]) -> Array:
         """Of shape (metrics, fits)."""
@@ -111,6 +130,11 @@ class ModelOnSplits:
         """The share of the units that a resample tests on."""
         counts = [len(self._units_of(fit.rows)[0]) for fit in self.resamples]
         return float(np.mean(counts)) / self.design.units.n_units
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Of the rows themselves, whatever the metric."""
+        return evidence_behind(None, Sample(self.observed, {}), self.design.units)
 
     def n_failed(self, metric: Metric) -> int:
         failed = [each for each in self.fits.predictions if each.error]
