@@ -7,6 +7,8 @@ from skboot._api.predictions import bootstrap_predictions, compare_predictions
 from skboot._api.scorer import BootstrapScorer
 from skboot._api.statistic import bootstrap_statistic
 from skboot._api.validate import bootstrap_validate, compare_estimators
+from skboot._results.curve import Curve
+from skboot._results.subgroups import Subgroups
 from skboot._checks import BootstrapWarning
 from skboot._metrics.metric import Metric
 from skboot._plot.curves import CalibrationBandDisplay, PrecisionRecallBandDisplay, RocBandDisplay
@@ -34,6 +36,8 @@ __all__ = [
     "CalibrationBandDisplay",
     "Comparison",
     "ConvergenceDisplay",
+    "Curve",
+    "Subgroups",
     "DistributionDisplay",
     "Evaluation",
     "ForestDisplay",

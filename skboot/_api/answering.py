@@ -46,7 +46,15 @@ ByModel = Sequence[Sequence[Metric]]
 def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
     design = record.design
     models = [ModelOnSplits(record.observed, fits, design) for fits in record.models.values()]
-    if design.kind == Kind.TEST_SET:
+    # The folds of a part of the rows are too small to be scored one by one.
+    pools = design.kind == Kind.ROLLING or (design.kind == Kind.FOLDS and record.positions is not None)
+    if pools:
+        found, resampled = _pooled(record, models, metrics, n_jobs)
+        description = (
+            f"Score of the pooled {'forecasts' if design.kind == Kind.ROLLING else 'predictions'} "
+            f"of {record.n_fits:,} fits ({design.n_resamples:,} resamples of {resampled})."
+        )
+    elif design.kind == Kind.TEST_SET:
         found, resampled = _on_test_set(models, metrics, n_jobs)
         description = (
             "Performance of the trained model on new data like this test set "
@@ -69,7 +77,7 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
             f"Score on new data of the model trained on all {trained} ({record.n_fits:,} fits)."
         )
     each = [
-        Answer(same[0], inferred, [m.n_failed(own) for m, own in zip(models, same, strict=True)])
+        Answer(same[0].on_rows(record.observed), inferred, [m.n_failed(own) for m, own in zip(models, same, strict=True)])
         for inferred, same in zip(found, zip(*metrics, strict=True), strict=True)
     ]
     return Answers(
@@ -87,7 +95,7 @@ def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> l
             f"For {', '.join(map(repr, names))}, predictions cannot be pooled over folds, so the "
             "estimate is a mean of the fits' scores."
         )
-    if model.fits.distinct and not design.cross_validated and design.kind != Kind.FOLDS:
+    if model.fits.distinct and not design.cross_validated and design.kind not in (Kind.FOLDS, Kind.ROLLING):
         notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
     return notes
 
@@ -150,6 +158,16 @@ def _on_test_set(
     return found, scheme.description
 
 
+def _pooled(record: Record, models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None) -> tuple[list[Inferred], str]:
+    """A scorer that reads the model has only its score on each split."""
+    pooled = record.pooled()
+    tested = [ModelOnSplits(pooled.observed, fits, pooled.design) for fits in pooled.models.values()]
+    found, resampled = _on_test_set(tested, [[m for m in own if not m.stored] for own in metrics], n_jobs)
+    of_predictions = iter(found)
+    of_splits = _from_split_scores(models, [[m for m in own if m.stored] for own in metrics])
+    return [next(of_splits if metric.stored else of_predictions) for metric in metrics[0]], resampled
+
+
 def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarray:
     """Of shape (metrics, models, splits)."""
     pairs = zip(models, metrics, strict=True)
@@ -158,17 +176,11 @@ def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarr
 
 def _from_split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> Iterator[Inferred]:
     design, fits = models[0].design, models[0].resamples
-    # A subset's share of each test set is no guide to how far the training sets overlap.
-    ratio = (
-        sum(len(fit.rows) for fit in fits)
-        / sum(fit.n_train for fit in fits)
-        * design.n_train
-        / design.n_rows
-    )
+    ratio = sum(len(fit.rows) for fit in fits) / sum(fit.n_train for fit in fits)
     for metric, scores in zip(metrics[0], _split_scores(models, metrics), strict=True):
-        if design.kind == Kind.FOLDS:
+        if design.method == "auto":
             yield from_split_scores(
-                scores, metric.bounds, design.kind, ratio, design.seed, _of_folds(models, metric)
+                scores, metric.bounds, Kind.FOLDS, ratio, design.seed, _of_folds(models, metric)
             )
         else:
             yield percentiles(scores, metric.bounds, design.seed)

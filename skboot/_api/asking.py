@@ -87,7 +87,7 @@ def _entries(record: Record, name: Label, metric: Metric, restate: bool) -> list
             raise ValueError(
                 f"{metric.name!r} needs true values, and there are none. Leave metrics out."
             )
-        sample = _largest_sample(model)
+        sample = model.pooled_sample()
         resampled = design.kind != Kind.FOLDS and design.block_size is None
         resampled &= design.kind == Kind.TEST_SET or design.method != "percentile"
         entries = bind(metric, sample, restate=restate, resampled=resampled)
@@ -98,14 +98,6 @@ def _entries(record: Record, name: Label, metric: Metric, restate: bool) -> list
         entry if entry.response == (method,) else replace(entry, response=(method,))
         for entry in entries
     ]
-
-
-def _largest_sample(model: ModelOnSplits) -> Sample:
-    """Real predictions on which to try a callable."""
-    for repeat in repeats_of(model, model.fits.methods[:1], most=1):
-        return repeat.sample
-    tested = [each for each in model.fits.predictions if each.role != Role.IN_BAG]
-    return model.sample(max(tested, key=lambda each: (len(each.responses), len(each.rows))))
 
 
 def _stored_entries(model: ModelOnSplits, metric: Metric, restate: bool) -> list[Metric]:

@@ -1,137 +1,173 @@
-"""ROC, precision-recall and calibration curves with their bands, as arrays."""
+"""Curves: a metric for each point of a grid, scored and inferred like any other."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
+from skboot._api.answering import answer
 from skboot._api.asking import metrics_for
 from skboot._api.record import Record
 from skboot._checks import check_choice, check_count
-from skboot._data.responses import DECISION
+from skboot._data.predictions import Role
+from skboot._data.responses import PROBA
 from skboot._data.target import Task
-from skboot._inference.bands import RocBand, precision_limits
-from skboot._inference.distributions import jeffreys_limit, t_quantile
-from skboot._inference.holdout import design_effect
-from skboot._metrics.means import Mean
+from skboot._inference.contrasts import simultaneous_deviate
+from skboot._metrics.catalogue import CATALOGUE
+from skboot._metrics.curves import CalibrationPoint, RankingPoint, Rates, share_in_bin
+from skboot._metrics.metric import Metric
+from skboot._metrics.options import Build, entries_of
 from skboot._metrics.sample import Sample
-from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._metrics.survival import AtHorizon, binary_at
+from skboot._results.curve import Band, Curve, CurveKind
+from skboot._sampling.design import Kind
 from skboot._sampling.evidence import evidence_of
-from skboot._sampling.seeds import RESAMPLES
-from skboot._scoring.draws import spread
-from skboot._scoring.holdout import row_losses
-from skboot._scoring.resampler import Resampler
-from skboot._scoring.scores import Counts, HoldoutScores, Scale
+from skboot._sampling.schemes import Units
+from skboot._scoring.cross_validated import SPOILED
+from skboot._scoring.splits import ModelOnSplits, kernel_scores
+from skboot._scoring.together import draws_together
 from skboot._typing import Array
 
-Curve = tuple[Array, Array, Array, Array]  # x, y, low, high
-_POINTS = 400  # thresholds for each class; more would not show
+POINTS, HISTOGRAM_BINS = 51, 40
+EDGE_ROWS = 2.5  # a rate of fewer rows than this is read from the extremes, which have no interval
+TOP_ROWS = 10  # a decision curve ends where so few are still treated
+# A metric that needs of a model just what the curve needs.
+NEEDS = {"roc": "roc_auc", "precision_recall": "roc_auc", "calibration": "ici", "decision": "ici"}
+Bins = tuple[int, str]  # their number, and "uniform" or "quantile"
 
 
-class Curves:
-    """The curves of one model on a binary test set."""
+def curve_of(
+    record: Record,
+    kind: CurveKind,
+    band: Band,
+    level: float,
+    horizon: float | None,
+    bins: Bins | None,
+    n_jobs: int | None,
+) -> Curve:
+    kind, band = check_choice("kind", kind, NEEDS), check_choice("band", band, ("pointwise", "simultaneous"))
+    record, need = _checked(record, kind, horizon)
+    if kind in ("roc", "precision_recall") and record.design.cross_validated:
+        record = _on_one_scale(record, need, n_jobs)
+    [fits] = record.models.values()
+    model = ModelOnSplits(record.observed, fits, record.design)
+    sample = model.pooled_sample().reading(need.response)
+    assert sample
+    sample = sample if horizon is None else binary_at(sample, horizon)
+    weights = sample.observed.row_weights
+    prevalence = float(np.average(sample.y, weights=weights))
+    if not 0 < prevalence < 1 and kind != "calibration":
+        raise ValueError("y_true holds only one class, so it has no curve. Both are needed.")
 
-    def __init__(self, record: Record, band: str) -> None:
-        self.band = check_choice("band", band, ("pointwise", "simultaneous"))
-        observed, design = record.observed, record.design
-        if observed.target.task != Task.BINARY:
-            raise ValueError(
-                "y_true must hold two classes. Recode it as one class against the rest."
-            )
-        metrics_for(record, None)  # refuses scores that do not suit the curve
-        [fits] = record.models.values()
-        sample = Sample(observed, fits.predictions[0].responses)
-        self.y, self.score = sample.y, sample.responses[DECISION]
-        self.sample_weight, self.weights = observed.weights, observed.row_weights
-        self.level, self.seed, self.n_resamples = (
-            record.confidence_level,
-            design.seed,
-            design.n_resamples,
+    x, points = _points(kind, sample, bins)
+    metrics = [
+        replace(point, name=str(i), response=need.response, kernel=_at(point.kernel, horizon))
+        for i, point in enumerate(points)
+    ]
+    answers = answer(record, [metrics], n_jobs)
+    found = [each.inferred.estimates[0] for each in answers.each]
+    z = -special.ndtri((1 - level) / 2)
+    if band == "simultaneous":
+        own = record.design.kind == Kind.TEST_SET
+        draws = np.array([each.draws for each in found]) if own else draws_together([(model, metrics)], model)[0]
+        z = simultaneous_deviate(draws, level, record.design.seed)
+    table = np.array([(at, e.value, e.confidence.limit(-z), e.confidence.limit(z)) for at, e in zip(x, found, strict=True)])
+    table = table[np.isfinite(table).all(1)].T
+    if not table.size:
+        raise ValueError("The curve has no band: it is undefined on nearly every resample. More events are needed.")
+    if kind == "roc":
+        table = _whole_roc(table, sample if record.design.kind == Kind.TEST_SET else None)
+    target = record.observed.target
+    event = f"event by {horizon:g}" if horizon is not None else target.labels[1].item()
+    histogram = np.histogram(sample.predicted, HISTOGRAM_BINS) if kind == "calibration" else None
+    x, estimate, low, high = table
+    return Curve(kind, x, estimate, low, high, band, level, event, prevalence, answers.description, histogram)
+
+
+def _checked(record: Record, kind: str, horizon: float | None) -> tuple[Record, Metric]:
+    """The record as it is scored, and the metric whose response the curve takes."""
+    target = record.observed.target
+    if horizon is None and target.task != Task.BINARY:
+        raise ValueError(
+            "y_true must hold two classes. Recode it as one class against the rest; for censored "
+            "times, pass horizon."
         )
-        self.scheme = design.scheme(lambda: row_losses(sample))
-        self.z = -special.ndtri((1 - self.level) / 2)
+    target.require_positive("A curve")
+    options = {} if horizon is None else {"horizon": horizon}
+    record = record.pooled() if record.design.kind in (Kind.FOLDS, Kind.ROLLING) else record
+    [[need]] = metrics_for(record, replace(CATALOGUE[NEEDS[kind]][0], name=f"a {kind} curve", options=options))
+    return record, need
 
-    def _roc(self) -> tuple[RocBand, Array]:
-        weights, scheme = self.weights, self.scheme
-        masks = [(self.y == label) & (weights > 0) for label in (0, 1)]
-        if not all(mask.any() for mask in masks):
-            raise ValueError("y_true holds only one class, so it has no curve. Both are needed.")
-        ordered = [np.sort(-self.score[mask]) for mask in masks]
-        # Thresholds crowd towards the ends, where the band's scale stretches.
-        ranks = np.sin(np.linspace(0, np.pi / 2, _POINTS)) ** 2
-        picks = [s if len(s) <= _POINTS else s[(ranks * (len(s) - 1)).astype(int)] for s in ordered]
-        cuts = np.unique(np.concatenate(picks))
-        width = len(cuts) + 1
-        cell = (
-            cuts.searchsorted(-self.score).clip(0, len(cuts) - 1) + 1 + width * self.y.astype(int)
-        )
-        units = scheme.per_row(np.arange(scheme.n_units))
-        fold = sparse.csr_array((weights, (cell, units)), (2 * width, scheme.n_units))
 
-        def rates(totals: Array) -> Array:
-            sums = totals.reshape(2, width, -1).transpose(0, 2, 1).cumsum(2)
-            return sums / sums[..., -1:]
+def _at(build: Build | None, horizon: float | None) -> Build | None:
+    return partial(AtHorizon, build=build, horizon=horizon) if build and horizon is not None else build
 
-        def work(rng: np.random.Generator, size: int, _: slice) -> Array:
-            if plain:
-                totals = rng.multinomial(len(cell), observed / len(cell), size).T
-            else:
-                totals = fold @ scheme.counts(rng, size).T.astype(float)
-            return band.offsets(*rates(totals))
 
-        observed = np.bincount(cell, weights, 2 * width)
-        plain = scheme.is_plain and self.sample_weight is None
-        n0, n1 = (weights[mask].sum() ** 2 / (weights[mask] ** 2).sum() for mask in masks)
-        fpr, tpr = rates(observed)[:, 0]
-        band = RocBand(fpr, tpr, (n0, n1))
-        size = max(CACHE_CELLS // (2 * width if plain else max(len(cell), 2 * width)), 1)
-        offsets = in_batches(work, self.n_resamples, size, (self.seed, RESAMPLES), None)
-        inflation = t_quantile(self.z, scheme.df) / self.z / np.sqrt(scheme.shrinkage)
-        return band, band.deviates(offsets, self.level, self.band == "simultaneous", inflation)
+def _on_one_scale(record: Record, auc: Metric, n_jobs: int | None) -> Record:
+    """With each fold's scores standardised, if pooling them as they are spoils the AUC."""
+    centred, pooled = (
+        each.inferred.estimates[0]
+        for each in answer(record, [[auc, replace(auc, compares_rows=False)]], n_jobs).each
+    )
+    if not abs(centred.value - pooled.value) > SPOILED * pooled.standard_error:
+        return record
+    [(name, fits)], [method] = record.models.items(), auc.response
+    predictions = []
+    for fit in fits.predictions:
+        if fit.role == Role.FOLD and method in fit.responses and len(fit.rows):
+            score = fit.responses[method].astype(float)
+            fit = replace(fit, responses={method: (score - score.mean()) / (score.std() or 1)})
+        predictions.append(fit)
+    return replace(record, models={name: replace(fits, predictions=tuple(predictions))})
 
-    def roc(self) -> Curve:
-        band, deviates = self._roc()
-        low, high = band.edges(deviates)
-        # The edges have corners of their own, which the curve's points alone would cut.
-        x = np.sort(np.concatenate([band.fpr, np.setdiff1d([low[0], high[0]], band.fpr)]))
-        y = np.interp(x, band.fpr, band.tpr)
-        y[x.searchsorted(band.fpr) + np.arange(len(band.fpr)) - band.fpr.searchsorted(band.fpr)] = (
-            band.tpr
-        )
-        lower = -np.interp(-x, -low[0, ::-1], -low[1, ::-1])
-        return x, y, np.minimum(lower, y), np.maximum(np.interp(x, *high), y)
 
-    def precision_recall(self) -> Curve:
-        band, deviates = self._roc()
-        share = np.average(self.y, weights=self.weights)
-        odds, used = (1 - share) / share, band.tpr > 0
-        _, trials = self._share(np.ones(len(self.y), bool))
-        recall, fpr = band.tpr[used], band.fpr[used]
-        reach = self.z / np.sqrt(trials * share * (1 - share))
-        whole = self.band == "simultaneous"
-        low, high = precision_limits(recall, fpr, band.edges(deviates), odds, reach, whole)
-        precision = recall / (recall + odds * fpr)
-        return recall, precision, np.minimum(low, precision), np.maximum(high, precision)
+def _points(kind: str, sample: Sample, bins: Bins | None) -> tuple[Sequence[float], list[Metric]]:
+    """The grid, and a metric for each of its points."""
+    risk, observed = sample.predicted.astype(float), sample.observed
+    if kind == "decision":
+        top = min(np.sort(risk)[-min(TOP_ROWS, len(risk) // 2 + 1)], 0.99)
+        step = next(step for step in (0.01, 0.005, 0.002, 0.001, 0.0002) if top >= 30 * step or step < 0.001)
+        x = tuple((step * np.arange(1, max(top / step + 1e-9, 2) // 1 + 1)).round(4).tolist())
+        return x, entries_of(replace(CATALOGUE["net_benefit"][0], options={"threshold": list(x)}), observed)
+    builds: list[Build]
+    if bins:
+        edges = np.linspace(0, 1, check_count("n_bins", bins[0], 1, 1000) + 1)
+        if check_choice("strategy", bins[1], ("uniform", "quantile")) == "quantile":
+            edges = np.quantile(risk, edges)
+        inner, weights = tuple(edges[1:-1].tolist()), observed.row_weights
+        of_row = np.searchsorted(inner, risk)
+        used = np.unique(of_row[weights > 0]).tolist()
+        x = tuple(float(np.average(risk, weights=weights * (of_row == i))) for i in used)
+        builds = [partial(share_in_bin, edges=inner, index=i) for i in used]
+    elif kind == "calibration":
+        x = tuple(np.unique(np.linspace(risk.min(), risk.max(), POINTS)).tolist())
+        builds = [partial(CalibrationPoint, x=x, index=i) for i in range(len(x))]
+    else:
+        precision = kind == "precision_recall"
+        along = evidence_of(Units(observed.n), observed.weights, sample.y == precision).units
+        edge = math.asin(math.sqrt(min(EDGE_ROWS / along, 0.25)))
+        x = tuple((np.sin(np.linspace(edge, np.pi / 2 - edge, POINTS)) ** 2).tolist())
+        builds = [partial(RankingPoint, x=x, index=i, precision=precision) for i in range(POINTS)]
+    return x, [Metric("", (PROBA,), build, bounds=(0, 1), of_classes=True, compares_rows=False) for build in builds]
 
-    def _share(self, rows: Array) -> tuple[float, float]:
-        """The share of positives among some rows, and how many independent rows they are worth."""
-        weights, scheme = self.weights * rows, self.scheme
-        share, count = np.average(self.y, weights=weights), int(np.count_nonzero(weights))
-        if scheme.is_plain and self.sample_weight is None:
-            return share, count
-        resampler, kernel = Resampler(scheme, weights, self.seed), Mean(self.y.astype(float))
-        draws = resampler.draw([kernel], self.n_resamples, None)[0][0]
-        evidence, influence = evidence_of(scheme, weights), resampler.influence(kernel)
-        scores = HoldoutScores(share, draws, Scale((0, 1)), evidence, influence)
-        counts = Counts(share, True, count, share * (1 - share) / count, lambda _: draws)
-        return share, count / design_effect(scores, counts, spread(draws) ** 2 / scheme.shrinkage)
 
-    def calibration(self, n_bins: int, strategy: str) -> Curve:
-        edges = np.linspace(0, 1, check_count("n_bins", n_bins, 1, 1000) + 1)
-        if check_choice("strategy", strategy, ("uniform", "quantile")) == "quantile":
-            edges = np.quantile(self.score, edges)
-        of_row = edges[1:-1].searchsorted(self.score)
-        bins = [of_row == each for each in np.unique(of_row[self.weights > 0])]
-        predicted = np.array([np.average(self.score, weights=self.weights * rows) for rows in bins])
-        share, trials = np.array([self._share(rows) for rows in bins]).T
-        level = self.level ** (1 / len(bins)) if self.band == "simultaneous" else self.level
-        z = -special.ndtri((1 - level) / 2)
-        return predicted, share, jeffreys_limit(share, trials, -z), jeffreys_limit(share, trials, z)
+def _whole_roc(table: Array, sample: Sample | None) -> Array:
+    """From corner to corner; for a test set, with every step of its own curve."""
+    x, estimate, low, high = table[0], *np.sort(table[1:], axis=1)
+    # Beyond the grid, all that is known is that the curve rises.
+    x = np.concatenate([[0, x[0] * 0.999], x, [1 - (1 - x[-1]) * 0.999, 1]])
+    low, high = np.concatenate([[0, 0], low, [low[-1], 1]]), np.concatenate([[high[0]] * 2, high, [1, 1]])
+    at, estimate = x, np.interp(x, [0, *x[2:-2], 1], [0, *estimate, 1])
+    if sample is not None:
+        false, true = Rates.of(sample)(sample.observed.row_weights[None])[:, 0]
+        false, true = false / false[-1], true / true[-1]
+        extra = np.setdiff1d(x, false)
+        at, estimate = np.append(false, extra), np.append(true, np.interp(extra, false, true))
+        order = np.lexsort((estimate, at))
+        at, estimate = at[order], estimate[order]
+        # A vertical step leans by a hair, so that x rises.
+        at = (at + 1e-13 * np.arange(len(at))) / (1 + 1e-13 * (len(at) - 1))
+    return np.array([at, estimate, np.minimum(np.interp(at, x, low), estimate), np.maximum(np.interp(at, x, high), estimate)])

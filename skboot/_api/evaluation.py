@@ -3,13 +3,18 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from skboot._api import storage
 from skboot._api.answering import answer
 from skboot._api.asking import metrics_for
+from skboot._api.curves import curve_of
+from skboot._api.subgroups import subgroups_of
+from skboot._data.by import read_subgroups
+from skboot._results.curve import Band, Curve, CurveKind
+from skboot._results.subgroups import Subgroups
 from skboot._api.frame import frame_of
 from skboot._api.from_estimator import RefitOptions, Refits
 from skboot._api.from_predictions import ONLY_MODEL, by_model, record_predictions, record_scores
@@ -277,14 +282,22 @@ class Evaluation:
     def _with(self, record: Record) -> "Evaluation":
         return type(self)(record, self._n_jobs, self._verbose)
 
-    def _answers(self, metrics: Metrics | None, metadata: Columns | None) -> Answers:
+    def _described(self, metadata: Columns | None) -> Record:
         record, observed = self._record, self._record.observed
         columns = {**observed.columns, **as_columns(metadata, observed.n)}
-        record = replace(record, observed=replace(observed, columns=columns))
-        if record.positions is not None:
-            warn_if_few(record.design.units.n_units, record.design.units.noun)
+        return replace(record, observed=replace(observed, columns=columns))
+
+    def _answers(self, metrics: Metrics | None, metadata: Columns | None) -> Answers:
+        record = self._described(metadata)
         with verbosity(self._verbose):
             return answer(record, metrics_for(record, metrics), self._n_jobs)
+
+    def _require_one_model(self, question: str) -> None:
+        if len(self) > 1:
+            raise ValueError(
+                f"This evaluation holds {len(self)} models. Use compare(), or pick one, as in "
+                f"evaluation[{next(iter(self))!r}].{question}(...)."
+            )
 
     def _level(self, level: float | None) -> float:
         return self._record.confidence_level if level is None else check_level(level)
@@ -313,11 +326,7 @@ class Evaluation:
         -------
         Report
         """
-        if len(self) > 1:
-            raise ValueError(
-                f"This evaluation holds {len(self)} models. Use compare(), or pick one, as in "
-                f"evaluation[{next(iter(self))!r}].report()."
-            )
+        self._require_one_model("report")
         level = self._level(confidence_level)
         return replace(self._answers(metrics, metadata).report(level), evaluation=self)
 
@@ -350,6 +359,83 @@ class Evaluation:
         reports = {name: replace(report, evaluation=self[name]) for name, report in found.items()}
         return replace(found, _reports=reports, evaluation=self)
 
+    @public
+    def subgroups(
+        self,
+        by: Rows | Columns,
+        metrics: Metrics | None = None,
+        *,
+        metadata: Columns | None = None,
+        confidence_level: float | None = None,
+    ) -> Subgroups:
+        """How good is the model in each subgroup, and do they differ?
+
+        If each split of ``cv`` left out one subgroup, as ``LeaveOneGroupOut`` does with sites, the
+        result also has a random-effects mean, and the range to expect at a new site. To compare
+        two models within a subgroup, use :meth:`subset`.
+
+        Parameters
+        ----------
+        by : array-like of shape (n_samples,), or a frame or a dict of such columns
+            Several columns give their combinations, keyed by tuples. Missing values make a
+            subgroup named "missing".
+        metrics, metadata, confidence_level
+            As in :meth:`report`.
+
+        Returns
+        -------
+        Subgroups
+            A :class:`Comparison`, keyed by subgroup.
+        """
+        self._require_one_model("subgroups")
+        level, record = self._level(confidence_level), self._described(metadata)
+        names, place = read_subgroups(by, record.observed.n)
+        with verbosity(self._verbose):
+            [chosen] = metrics_for(record, metrics)
+            found, parts = subgroups_of(record, chosen, names, place, level, self._n_jobs)
+        reports = {name: replace(found[name], evaluation=self._with(parts[name])) for name in found}
+        return replace(found, _reports=reports, evaluation=self)
+
+    @public
+    def curve(
+        self,
+        kind: CurveKind,
+        *,
+        band: Band = "pointwise",
+        confidence_level: float | None = None,
+        horizon: float | None = None,
+        n_bins: int | None = None,
+        strategy: Literal["uniform", "quantile"] | None = None,
+    ) -> Curve:
+        """A curve of a model of two classes, with a band.
+
+        Parameters
+        ----------
+        kind : {"roc", "precision_recall", "calibration", "decision"}
+        band : {"pointwise", "simultaneous"}, default="pointwise"
+            Whether the band holds each point of the true curve, or the whole curve at once.
+        confidence_level : float, optional
+            As in :meth:`report`.
+        horizon : float, optional
+            For a survival y, the time by which the event counts.
+        n_bins : int, optional
+            Bins a calibration curve, which is otherwise smooth.
+        strategy : {"uniform", "quantile"}, optional
+            How to place the bins; by default evenly. Without ``n_bins`` there are 5.
+
+        Returns
+        -------
+        Curve
+        """
+        self._require_one_model("curve")
+        bins = None
+        if (n_bins, strategy) != (None, None):
+            if kind != "calibration":
+                raise ValueError(f"n_bins and strategy suit a calibration curve, not {kind!r}. Leave them out.")
+            bins = 5 if n_bins is None else n_bins, strategy or "uniform"
+        with verbosity(self._verbose):
+            return curve_of(self._record, kind, band, self._level(confidence_level), horizon, bins, self._n_jobs)
+
     def subset(self, mask: Rows) -> "Evaluation":
         """The same fits, scored on some of the rows.
 
@@ -374,7 +460,7 @@ class Evaluation:
             tested[each.rows] = True
         if (count := (chosen & tested).sum()) < 2:
             raise ValueError(f"mask keeps {count} of the tested rows, and at least 2 are needed.")
-        return self._with(self._record.subset(chosen))
+        return self._with(self._record.split(chosen.view(np.int8), [1])[0])
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each prediction. Needs pandas.

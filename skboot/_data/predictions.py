@@ -51,8 +51,8 @@ class Predictions:
     scores: ModelScores = field(default_factory=dict)
     error: str = ""
 
-    def subset(self, mask: Array, renumbered: Array) -> "Predictions":
-        kept = mask[self.rows]
+    def take(self, kept: Array, renumbered: Array) -> "Predictions":
+        """Some of the predictions. What a scorer read from the model was for all of them."""
         responses = {method: values[kept] for method, values in self.responses.items()}
         return replace(self, rows=renumbered[self.rows[kept]], responses=responses, scores={})
 

@@ -21,7 +21,7 @@ from skboot._inference.distributions import (
 )
 from skboot._inference.estimate import Estimate, undefined, whole_range
 from skboot._sampling.evidence import FEWEST_DF
-from skboot._scoring.draws import defined
+from skboot._scoring.draws import defined, mean, spread
 from skboot._typing import Array, Bounds
 
 SIMULATIONS = 4000
@@ -219,6 +219,28 @@ class Inferred:
 
     estimates: list[Estimate]
     contrasts: Contrasts
+
+
+def _standardised(draws: Array) -> Array:
+    """Rows of mean 0 and length 1, or of zeros if they do not vary."""
+    deviations = np.nan_to_num(draws - np.array([[mean(own)] for own in draws]), posinf=0, neginf=0)
+    varies = np.array([[spread(own) > 0] for own in draws])
+    return np.where(varies, deviations / np.linalg.norm(deviations, axis=1, keepdims=True), 0)
+
+
+def correlations(draws: Array) -> Array:
+    found = _standardised(draws) @ _standardised(draws).T
+    np.fill_diagonal(found, 1)
+    return found
+
+
+def simultaneous_deviate(draws: Array, level: float, seed: int) -> float:
+    """The z at which the limits of all the rows of ``draws`` hold at once."""
+    scales, axes = np.linalg.eigh(correlations(draws))
+    normal = np.random.default_rng(seed).standard_normal((len(draws), SIMULATIONS))
+    varies = _standardised(draws).any(1)
+    largest = np.abs((axes * np.sqrt(scales.clip(0)) @ axes.T @ normal)[varies]).max(0, initial=0)
+    return max(float(np.quantile(largest, level)), -special.ndtri((1 - level) / 2))
 
 
 def after_picking(found: Estimate, corrected: float, bounds: Bounds) -> Estimate:

@@ -80,7 +80,7 @@ class FittedModel:
                     kernel = entry.kernel_on(sample)
                     assert kernel
                     value = Kernels([kernel], sample.observed.weights).whole(sample.observed.n)
-                    scores[entry] = entry.factor * float(value[0])
+                    scores[entry] = entry.on_rows(sample.observed).factor * float(value[0])
         return scores
 
     def _all_responses(self) -> Sample:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skboot._data.predictions import Observations
 from skboot._data.target import Task
 from skboot._metrics.function import WEIGHTS, Adapter
 from skboot._metrics.kernel import Kernel
@@ -54,6 +55,7 @@ class Metric:
     compares_rows: bool = True  # one row's prediction with another's, which pooling can spoil
     factor: float = 1.0  # it reports factor * score + offset, as a neg_ name does with -1 and 0
     offset: float = 0.0
+    counts_rows: bool = False  # a share of the rows, which is reported as their number
     base: str = ""  # its name in the catalogue
     options: Mapping[str, Any] = field(default_factory=dict)
     adapter: Adapter | None = None  # of a user's callable
@@ -66,6 +68,11 @@ class Metric:
     @property
     def greater_is_better(self) -> bool | None:
         return {HIGHER: True, LOWER: False}.get(self.ideal)  # type: ignore[arg-type]
+
+    @property
+    def reported_bounds(self) -> Bounds:
+        low, high = sorted(self.factor * end + self.offset for end in self.bounds)
+        return (low, math.inf) if self.counts_rows else (low, high)
 
     @property
     def known_ideal(self) -> float:
@@ -107,6 +114,9 @@ class Metric:
         if element[:1] in "[":
             return self.name + element
         return f"{self.name}[{element}]" if self.named else element
+
+    def on_rows(self, observed: Observations) -> "Metric":
+        return replace(self, factor=float(observed.row_weights.sum())) if self.counts_rows else self
 
     def kernel_on(self, sample: Sample) -> Kernel | None:
         """None if the sample has no rows, or lacks the response."""

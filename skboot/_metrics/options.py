@@ -266,14 +266,14 @@ def _cells(metric: Metric, observed: Observations, options: Mapping[str, Any]) -
             f"got {len(labels)} labels. Use make_metric('recall', average=None) instead."
         )
     code = target.labels.tolist().index
-    factor = 1.0 if options.get("normalize") else float(observed.row_weights.sum())
+    counted = not options.get("normalize")
     for true, called in product(labels, [*labels, *target.outsiders]):
         entry = _declared(
             metric, metric.base, target, {**options, "true": code(true), "called": code(called)}
         )
         ideal = HIGHER if true == called else LOWER
         entries.append(
-            replace(entry, name=f"{metric.name}[{true}, {called}]", factor=factor, ideal=ideal)
+            replace(entry, name=f"{metric.name}[{true}, {called}]", counts_rows=counted, ideal=ideal)
         )
     return entries
 

@@ -36,7 +36,7 @@ class Smoother:
         self.features: Any = sparse.csc_array(
             (values.ravel(), index.ravel(), np.arange(0, 4 * n + 1, 4)), (2 * size, n)
         )
-        self._mass = (self.features @ sample.observed.row_weights)[:size]
+        self.mass = (self.features @ sample.observed.row_weights)[:size]
 
     @staticmethod
     def of(sample: Sample) -> "Smoother":
@@ -51,22 +51,25 @@ class Smoother:
         distance = self.nodes - x[:, None]
         order = np.abs(distance).argsort(1)
         ordered = np.take_along_axis(np.abs(distance), order, 1)
-        reach = weighted_quantile(ordered, self._mass[order], SPAN)[:, None]
+        reach = weighted_quantile(ordered, self.mass[order], SPAN)[:, None]
         # A little further, so that tied risks at the window's very edge still count.
         scaled = np.clip(np.nan_to_num(distance / (1.001 * reach)), -1, 1)
         tricube = (1 - np.abs(scaled) ** 3) ** 3
         return np.array([tricube, tricube * scaled, tricube * scaled**2])
 
-    def curve(self, sums: Array, windows: Array | None = None) -> Array:
-        """The fitted share of events, of shape (points, batch); by default at the nodes."""
+    def curve(self, sums: Array) -> Array:
+        """The fitted share of events, of shape (nodes, batch)."""
         rows, events = np.split(sums, 2)
-        windows = self._at_nodes if windows is None else windows
-        total, first, second = windows @ rows
-        mean, moment = windows[:2] @ events / total
-        centre = first / total
-        variance = second / total - centre**2
-        slope = np.where(variance > FLAT, (moment - centre * mean) / variance, 0)
-        return mean - slope * centre
+        return local_line(self._at_nodes @ rows, self._at_nodes[:2] @ events)
+
+
+def local_line(of_rows: Array, of_events: Array) -> Array:
+    """Its height at distance 0, from the sums of a window over the rows and over the events."""
+    total, first, second = of_rows
+    mean, moment = of_events / total
+    centre = first / total
+    variance = second / total - centre**2
+    return mean - np.where(variance > FLAT, (moment - centre * mean) / variance, 0) * centre
 
 
 class CalibrationError(SumKernel):

@@ -128,31 +128,39 @@ class Censoring:
         return direct + through
 
 
+def _censoring(sample: Sample, horizon: float) -> Censoring:
+    return sample.shared((Censoring, horizon), lambda: Censoring(sample.y, horizon))
+
+
+def binary_at(sample: Sample, horizon: float) -> Sample:
+    """Whether each row had the event by the horizon, weighted for censoring, and its risk."""
+    risk, method, censoring = sample.predicted, sample.method, _censoring(sample, horizon)
+    if method == CURVES:
+        assert sample.target.times is not None
+        reached = sample.target.times.searchsorted(horizon, "right")
+        risk, method = 1 - risk[:, reached - 1] if reached else np.zeros(len(risk)), PROBA
+    weights = sample.observed.row_weights * censoring.factors(sample.observed.row_weights)
+    observed = replace(sample.observed, target=ZERO_ONE, y=censoring.happened.view(np.int8), weights=weights)
+    return Sample(observed, {method: risk.astype(float)}, sample.groups, method=method)
+
+
 class AtHorizon(Kernel):
     """A binary metric of having had the event by some time."""
 
     def __init__(self, sample: Sample, build: Callable[[Sample], Kernel], horizon: float) -> None:
-        self.censoring = sample.shared((Censoring, horizon), lambda: Censoring(sample.y, horizon))
-        self.inner = build(sample.shared((Sample, horizon), lambda: self._binary(sample, horizon)))
-        self.has_gradient, self.pseudo_loss = self.inner.has_gradient, self.inner.pseudo_loss
+        self.censoring = _censoring(sample, horizon)
+        self.inner = inner = build(sample.shared((Sample, horizon), lambda: binary_at(sample, horizon)))
+        self.has_gradient, self.pseudo_loss, self.width = inner.has_gradient, inner.pseudo_loss, inner.width
 
-    def _binary(self, sample: Sample, horizon: float) -> Sample:
-        risk, method = sample.predicted, sample.method
-        if method == CURVES:
-            assert sample.target.times is not None
-            reached = sample.target.times.searchsorted(horizon, "right")
-            risk, method = 1 - risk[:, reached - 1] if reached else np.zeros(len(risk)), PROBA
-        weights = sample.observed.row_weights
-        observed = replace(
-            sample.observed,
-            target=ZERO_ONE,
-            y=self.censoring.happened.view(np.int8),
-            weights=weights * self.censoring.factors(weights),
-        )
-        return Sample(observed, {method: risk.astype(float)}, sample.groups, method=method)
+    @property
+    def source(self) -> object:
+        return self.inner.source
 
-    def __call__(self, weights: Array) -> Array:
-        return self.inner(weights * self.censoring.factors(weights))
+    def reduce(self, weights: Array) -> Array:
+        return self.inner.reduce(weights * self.censoring.factors(weights))
+
+    def conclude(self, reduced: Array) -> Array:
+        return self.inner.conclude(reduced)
 
     def gradient(self, weights: Array) -> Array:
         slopes = self.inner.gradient(weights * self.censoring.factors(weights))

@@ -25,13 +25,14 @@ class Answers:
     description: str
     notes: Sequence[Sequence[str]] = field(default_factory=list)  # for each model
 
-    def report(self, level: float, model: int = 0) -> Report:
+    def report(self, level: float, model: int = 0, quiet: bool = False) -> Report:
         intervals = {}
         for answer in self.each:
             metric, failed = answer.metric, answer.n_failed[model] if answer.n_failed else 0
             estimate = answer.inferred.estimates[model].rescaled(metric.factor, metric.offset)
             intervals[metric.name] = Interval(estimate, level, failed)
-        warn_if_degenerate(intervals)
+        if not quiet:
+            warn_if_degenerate(intervals)
         notes = filter(None, self.notes[model] if self.notes else ())
         return Report(intervals, self.description, tuple(notes))
 

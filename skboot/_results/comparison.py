@@ -106,10 +106,13 @@ class Comparison(Evaluated, Mapping[Any, Report]):
                 found = replace(found, confidence=contrasts.simultaneous(found.confidence, sides))
             failed = first[metric].n_failed + second[metric].n_failed
             intervals[metric] = Interval(found, self.confidence_level, failed, alternative)
-        family = (
-            f"Adjusted for all pairs of {len(self)} models." if adjust and len(self) > 2 else ""
-        )
-        return Report(intervals, f"{a} minus {b}, on the same resamples.", (family, *first.notes))
+        description, members = self._wording(a, b)
+        family = [f"Adjusted for all pairs of {len(self)} {members}."] if adjust and len(self) > 2 else []
+        return Report(intervals, description, (*family, *first.notes))
+
+    def _wording(self, a: Any, b: Any) -> tuple[str, str]:
+        """The description of a difference, and the word for what is compared."""
+        return f"{a} minus {b}, on the same resamples.", "models"
 
     def ranking(self, metric: str | None = None) -> Ranking:
         """Rank the models on a metric, by default the first."""

@@ -85,7 +85,7 @@ class Table:
         )
 
 
-_WORDS = ("name", "model", "method", "verdict")
+_WORDS = ("name", "model", "subgroup", "method", "verdict")
 
 
 def _text(text: str) -> str:

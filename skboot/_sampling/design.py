@@ -18,6 +18,7 @@ class Kind(StrEnum):
     OUT_OF_BAG = "out of bag"
     FIXED_TEST = "fixed test set"  # resampled training rows, and one test set for all
     FOLDS = "folds"  # splits that are no bootstrap
+    ROLLING = "rolling origin"  # each trained on the past, and tested on what follows
     UNKNOWN = "unknown"  # only their scores are known
 
 

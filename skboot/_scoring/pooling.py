@@ -84,14 +84,14 @@ def _scores(metrics: Sequence[Metric], sample: Sample) -> Array:
 
 
 def repeats_of(
-    model: ModelOnSplits, response: Sequence[str], most: int | None = None
+    model: ModelOnSplits, response: Sequence[str]
 ) -> list[Repeat]:
     """Less the folds that lack the response, and the rounds that are left empty."""
     rounds: dict[int, list[Predictions]] = {}
     for fold in model.fits.of(Role.FOLD):
         if len(fold.rows) and fold.responses.keys() & set(response):
             rounds.setdefault(fold.repeat, []).append(fold)
-    return [Repeat(model, folds, number) for number, folds in list(rounds.items())[:most]]
+    return [Repeat(model, folds, number) for number, folds in rounds.items()]
 
 
 def pooling_correction(pooled: float, scores: Sequence[Array], sizes: Sequence[Array]) -> float:

@@ -11,7 +11,7 @@ from skboot._data.predictions import Fits, Observations, Predictions, Probe, Rol
 from skboot._metrics.kernel import Kernel, Kernels
 from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
-from skboot._sampling.design import CORRECTED, Design
+from skboot._sampling.design import CORRECTED, Design, Kind
 from skboot._sampling.evidence import Evidence
 from skboot._scoring.evidence import evidence_behind
 from skboot._scoring.scores import Influence
@@ -76,11 +76,16 @@ class ModelOnSplits:
         groups = take(self.design.groups, fit.rows)
         return Sample(self.observed.take(fit.rows), fit.responses, groups, self.total)
 
+    @cached_property
+    def pooled(self) -> Predictions:
+        """Each tested row once: from the first repeat of the folds, or else from the first split."""
+        if self.design.kind in (Kind.TEST_SET, Kind.FIXED_TEST) and (final := self.fits.of(Role.FINAL)):
+            return final[0]
+        fits = [*self.fits.of(Role.FOLD), *self.resamples]
+        return joined([fit for fit in fits if len(fit.responses) == len(self.fits.methods)] or fits)
+
     def pooled_sample(self) -> Sample:
-        """Each tested row once, with the first prediction that a split of ``cv`` made for it."""
-        return self.sample(
-            joined([fit for fit in self.resamples if fit.responses] or self.resamples)
-        )
+        return self.sample(self.pooled)
 
     def scores(self, metrics: Sequence[Metric], fits: Sequence[Predictions]) -> Array:
         """Of shape (metrics, fits)."""
