@@ -7,8 +7,6 @@ from skboot._api.predictions import bootstrap_predictions, compare_predictions
 from skboot._api.scorer import BootstrapScorer
 from skboot._api.statistic import bootstrap_statistic
 from skboot._api.validate import bootstrap_validate, compare_estimators
-from skboot._results.curve import Curve
-from skboot._results.subgroups import Subgroups
 from skboot._checks import BootstrapWarning
 from skboot._metrics.metric import Metric
 from skboot._plot.curves import CalibrationBandDisplay, PrecisionRecallBandDisplay, RocBandDisplay
@@ -16,7 +14,9 @@ from skboot._plot.forest import ForestDisplay
 from skboot._plot.instability import InstabilityDisplay
 from skboot._plot.intervals import ConvergenceDisplay, DistributionDisplay
 from skboot._results.comparison import Comparison, Ranking
+from skboot._results.curve import Curve
 from skboot._results.interval import Interval, Report
+from skboot._results.subgroups import Subgroups
 from skboot._sampling.splitters import (
     BlockBootstrapSplit,
     BootstrapSplit,
@@ -37,7 +37,6 @@ __all__ = [
     "Comparison",
     "ConvergenceDisplay",
     "Curve",
-    "Subgroups",
     "DistributionDisplay",
     "Evaluation",
     "ForestDisplay",
@@ -51,6 +50,7 @@ __all__ = [
     "RocBandDisplay",
     "StratifiedBootstrapSplit",
     "StratifiedGroupBootstrapSplit",
+    "Subgroups",
     "bootstrap_predictions",
     "bootstrap_statistic",
     "bootstrap_validate",

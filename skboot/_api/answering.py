@@ -47,7 +47,9 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
     design = record.design
     models = [ModelOnSplits(record.observed, fits, design) for fits in record.models.values()]
     # The folds of a part of the rows are too small to be scored one by one.
-    pools = design.kind == Kind.ROLLING or (design.kind == Kind.FOLDS and record.positions is not None)
+    pools = design.kind == Kind.ROLLING or (
+        design.kind == Kind.FOLDS and record.positions is not None
+    )
     if pools:
         found, resampled = _pooled(record, models, metrics, n_jobs)
         description = (
@@ -77,7 +79,11 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
             f"Score on new data of the model trained on all {trained} ({record.n_fits:,} fits)."
         )
     each = [
-        Answer(same[0].on_rows(record.observed), inferred, [m.n_failed(own) for m, own in zip(models, same, strict=True)])
+        Answer(
+            same[0].on_rows(record.observed),
+            inferred,
+            [m.n_failed(own) for m, own in zip(models, same, strict=True)],
+        )
         for inferred, same in zip(found, zip(*metrics, strict=True), strict=True)
     ]
     return Answers(
@@ -95,7 +101,11 @@ def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> l
             f"For {', '.join(map(repr, names))}, predictions cannot be pooled over folds, so the "
             "estimate is a mean of the fits' scores."
         )
-    if model.fits.distinct and not design.cross_validated and design.kind not in (Kind.FOLDS, Kind.ROLLING):
+    if (
+        model.fits.distinct
+        and not design.cross_validated
+        and design.kind not in (Kind.FOLDS, Kind.ROLLING)
+    ):
         notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
     return notes
 
@@ -158,14 +168,22 @@ def _on_test_set(
     return found, scheme.description
 
 
-def _pooled(record: Record, models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None) -> tuple[list[Inferred], str]:
+def _pooled(
+    record: Record, models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
+) -> tuple[list[Inferred], str]:
     """A scorer that reads the model has only its score on each split."""
     pooled = record.pooled()
-    tested = [ModelOnSplits(pooled.observed, fits, pooled.design) for fits in pooled.models.values()]
-    found, resampled = _on_test_set(tested, [[m for m in own if not m.stored] for own in metrics], n_jobs)
+    tested = [
+        ModelOnSplits(pooled.observed, fits, pooled.design) for fits in pooled.models.values()
+    ]
+    found, resampled = _on_test_set(
+        tested, [[m for m in own if not m.stored] for own in metrics], n_jobs
+    )
     of_predictions = iter(found)
     of_splits = _from_split_scores(models, [[m for m in own if m.stored] for own in metrics])
-    return [next(of_splits if metric.stored else of_predictions) for metric in metrics[0]], resampled
+    return [
+        next(of_splits if metric.stored else of_predictions) for metric in metrics[0]
+    ], resampled
 
 
 def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarray:

@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from skboot._api.record import Record
-from skboot._data.predictions import Fits, Role
+from skboot._data.predictions import Fits
 from skboot._data.responses import DECISION, PREDICT, PROBA, first_of
 from skboot._data.target import Task
 from skboot._metrics.metric import Metric
 from skboot._metrics.names import check_names, default_metrics, parse, suit
 from skboot._metrics.probing import bind
 from skboot._metrics.restating import restated_on_splits
-from skboot._metrics.sample import Sample
 from skboot._sampling.design import Kind
-from skboot._scoring.pooling import repeats_of
 from skboot._scoring.splits import ModelOnSplits
 from skboot._typing import Label, Metrics
 

@@ -16,6 +16,7 @@ from skboot._data.predictions import Role
 from skboot._data.responses import PROBA
 from skboot._data.target import Task
 from skboot._inference.contrasts import simultaneous_deviate
+from skboot._inference.distributions import jeffreys_limit
 from skboot._metrics.catalogue import CATALOGUE
 from skboot._metrics.curves import CalibrationPoint, RankingPoint, Rates, share_in_bin
 from skboot._metrics.metric import Metric
@@ -27,7 +28,7 @@ from skboot._sampling.design import Kind
 from skboot._sampling.evidence import evidence_of
 from skboot._sampling.schemes import Units
 from skboot._scoring.cross_validated import SPOILED
-from skboot._scoring.splits import ModelOnSplits, kernel_scores
+from skboot._scoring.splits import ModelOnSplits
 from skboot._scoring.together import draws_together
 from skboot._typing import Array
 
@@ -48,7 +49,10 @@ def curve_of(
     bins: Bins | None,
     n_jobs: int | None,
 ) -> Curve:
-    kind, band = check_choice("kind", kind, NEEDS), check_choice("band", band, ("pointwise", "simultaneous"))
+    kind, band = (
+        check_choice("kind", kind, NEEDS),
+        check_choice("band", band, ("pointwise", "simultaneous")),
+    )
     record, need = _checked(record, kind, horizon)
     if kind in ("roc", "precision_recall") and record.design.cross_validated:
         record = _on_one_scale(record, need, n_jobs)
@@ -72,19 +76,35 @@ def curve_of(
     z = -special.ndtri((1 - level) / 2)
     if band == "simultaneous":
         own = record.design.kind == Kind.TEST_SET
-        draws = np.array([each.draws for each in found]) if own else draws_together([(model, metrics)], model)[0]
+        draws = (
+            np.array([each.draws for each in found])
+            if own
+            else draws_together([(model, metrics)], model)[0]
+        )
         z = simultaneous_deviate(draws, level, record.design.seed)
-    table = np.array([(at, e.value, e.confidence.limit(-z), e.confidence.limit(z)) for at, e in zip(x, found, strict=True)])
+    table = np.array(
+        [
+            (at, e.value, e.confidence.limit(-z), e.confidence.limit(z))
+            for at, e in zip(x, found, strict=True)
+        ]
+    )
     table = table[np.isfinite(table).all(1)].T
     if not table.size:
-        raise ValueError("The curve has no band: it is undefined on nearly every resample. More events are needed.")
+        raise ValueError("The curve is undefined on nearly every resample. More events are needed.")
     if kind == "roc":
         table = _whole_roc(table, sample if record.design.kind == Kind.TEST_SET else None)
+    elif kind == "precision_recall":
+        rows = evidence_of(
+            record.design.take(model.pooled.rows).units, sample.observed.weights
+        ).units
+        table = _to_full_recall(table, sample, float(jeffreys_limit(prevalence, rows, -z)))
     target = record.observed.target
     event = f"event by {horizon:g}" if horizon is not None else target.labels[1].item()
     histogram = np.histogram(sample.predicted, HISTOGRAM_BINS) if kind == "calibration" else None
     x, estimate, low, high = table
-    return Curve(kind, x, estimate, low, high, band, level, event, prevalence, answers.description, histogram)
+    return Curve(
+        kind, x, estimate, low, high, band, level, event, prevalence, answers.description, histogram
+    )
 
 
 def _checked(record: Record, kind: str, horizon: float | None) -> tuple[Record, Metric]:
@@ -98,12 +118,16 @@ def _checked(record: Record, kind: str, horizon: float | None) -> tuple[Record, 
     target.require_positive("A curve")
     options = {} if horizon is None else {"horizon": horizon}
     record = record.pooled() if record.design.kind in (Kind.FOLDS, Kind.ROLLING) else record
-    [[need]] = metrics_for(record, replace(CATALOGUE[NEEDS[kind]][0], name=f"a {kind} curve", options=options))
+    [[need]] = metrics_for(
+        record, replace(CATALOGUE[NEEDS[kind]][0], name=f"a {kind} curve", options=options)
+    )
     return record, need
 
 
 def _at(build: Build | None, horizon: float | None) -> Build | None:
-    return partial(AtHorizon, build=build, horizon=horizon) if build and horizon is not None else build
+    return (
+        partial(AtHorizon, build=build, horizon=horizon) if build and horizon is not None else build
+    )
 
 
 def _on_one_scale(record: Record, auc: Metric, n_jobs: int | None) -> Record:
@@ -129,9 +153,13 @@ def _points(kind: str, sample: Sample, bins: Bins | None) -> tuple[Sequence[floa
     risk, observed = sample.predicted.astype(float), sample.observed
     if kind == "decision":
         top = min(np.sort(risk)[-min(TOP_ROWS, len(risk) // 2 + 1)], 0.99)
-        step = next(step for step in (0.01, 0.005, 0.002, 0.001, 0.0002) if top >= 30 * step or step < 0.001)
+        step = next(
+            step for step in (0.01, 0.005, 0.002, 0.001, 0.0002) if top >= 30 * step or step < 0.001
+        )
         x = tuple((step * np.arange(1, max(top / step + 1e-9, 2) // 1 + 1)).round(4).tolist())
-        return x, entries_of(replace(CATALOGUE["net_benefit"][0], options={"threshold": list(x)}), observed)
+        return x, entries_of(
+            replace(CATALOGUE["net_benefit"][0], options={"threshold": list(x)}), observed
+        )
     builds: list[Build]
     if bins:
         edges = np.linspace(0, 1, check_count("n_bins", bins[0], 1, 1000) + 1)
@@ -151,7 +179,10 @@ def _points(kind: str, sample: Sample, bins: Bins | None) -> tuple[Sequence[floa
         edge = math.asin(math.sqrt(min(EDGE_ROWS / along, 0.25)))
         x = tuple((np.sin(np.linspace(edge, np.pi / 2 - edge, POINTS)) ** 2).tolist())
         builds = [partial(RankingPoint, x=x, index=i, precision=precision) for i in range(POINTS)]
-    return x, [Metric("", (PROBA,), build, bounds=(0, 1), of_classes=True, compares_rows=False) for build in builds]
+    return x, [
+        Metric("", (PROBA,), build, bounds=(0, 1), of_classes=True, compares_rows=False)
+        for build in builds
+    ]
 
 
 def _whole_roc(table: Array, sample: Sample | None) -> Array:
@@ -159,7 +190,10 @@ def _whole_roc(table: Array, sample: Sample | None) -> Array:
     x, estimate, low, high = table[0], *np.sort(table[1:], axis=1)
     # Beyond the grid, all that is known is that the curve rises.
     x = np.concatenate([[0, x[0] * 0.999], x, [1 - (1 - x[-1]) * 0.999, 1]])
-    low, high = np.concatenate([[0, 0], low, [low[-1], 1]]), np.concatenate([[high[0]] * 2, high, [1, 1]])
+    low, high = (
+        np.concatenate([[0, 0], low, [low[-1], 1]]),
+        np.concatenate([[high[0]] * 2, high, [1, 1]]),
+    )
     at, estimate = x, np.interp(x, [0, *x[2:-2], 1], [0, *estimate, 1])
     if sample is not None:
         false, true = Rates.of(sample)(sample.observed.row_weights[None])[:, 0]
@@ -170,4 +204,23 @@ def _whole_roc(table: Array, sample: Sample | None) -> Array:
         at, estimate = at[order], estimate[order]
         # A vertical step leans by a hair, so that x rises.
         at = (at + 1e-13 * np.arange(len(at))) / (1 + 1e-13 * (len(at) - 1))
-    return np.array([at, estimate, np.minimum(np.interp(at, x, low), estimate), np.maximum(np.interp(at, x, high), estimate)])
+    return np.array(
+        [
+            at,
+            estimate,
+            np.minimum(np.interp(at, x, low), estimate),
+            np.maximum(np.interp(at, x, high), estimate),
+        ]
+    )
+
+
+def _to_full_recall(table: Array, sample: Sample, least_prevalence: float) -> Array:
+    """Beyond the grid, precision may fall to that of calling every row positive."""
+    false, true = Rates.of(sample)(sample.observed.row_weights[None])[:, 0]
+    recall, precision, _, high = table[:, -1]
+    last = min(true[-1] / (true[-1] + false[true.searchsorted(true[-1])]), high)
+    x = np.array([1 - (1 - recall) * 0.999, 1])
+    low = x * least_prevalence / (x * least_prevalence + 1 - least_prevalence)
+    return np.hstack(
+        [table, [x, [precision, last], np.minimum(low, [precision, last]), [high, high]]]
+    )

@@ -19,6 +19,7 @@ from skboot._checks import check_level, public
 from skboot._data.target import Task
 from skboot._fitting.loop import fit_whole
 from skboot._results.interval import Report
+from skboot._sampling.evidence import evidence_of
 from skboot._stability.attributes import read_attributes
 from skboot._stability.coefficients import Stability
 from skboot._stability.snapshots import Inspector, deviation_limits, response, stretch
@@ -221,7 +222,14 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         if own.coef is not None:
             support = read_support(whole, own.names, job.inputs, units.groups)
         stability = Stability(
-            own, attributes, scale, units.df, percentile, level, support, positive
+            own,
+            attributes,
+            scale,
+            evidence_of(units, job.inputs.weights),
+            percentile,
+            level,
+            support,
+            positive,
         )
         results: dict[str, Any] = {
             "coef_intervals_": stability.by_feature("coef"),

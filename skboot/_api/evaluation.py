@@ -11,20 +11,20 @@ from skboot._api import storage
 from skboot._api.answering import answer
 from skboot._api.asking import metrics_for
 from skboot._api.curves import curve_of
-from skboot._api.subgroups import subgroups_of
-from skboot._data.by import read_subgroups
-from skboot._results.curve import Band, Curve, CurveKind
-from skboot._results.subgroups import Subgroups
 from skboot._api.frame import frame_of
 from skboot._api.from_estimator import RefitOptions, Refits
 from skboot._api.from_predictions import ONLY_MODEL, by_model, record_predictions, record_scores
 from skboot._api.record import Record
-from skboot._checks import check_level, check_models, public, warn_if_few
+from skboot._api.subgroups import subgroups_of
+from skboot._checks import check_level, check_models, public
 from skboot._data.arrays import as_array, as_columns, n_rows
+from skboot._data.by import read_subgroups
 from skboot._progress import verbosity
 from skboot._results.assemble import Answers
 from skboot._results.comparison import Comparison
+from skboot._results.curve import Band, Curve, CurveKind
 from skboot._results.interval import Report
+from skboot._results.subgroups import Subgroups
 from skboot._sampling.design import Kind
 from skboot._typing import (
     CV,
@@ -431,10 +431,14 @@ class Evaluation:
         bins = None
         if (n_bins, strategy) != (None, None):
             if kind != "calibration":
-                raise ValueError(f"n_bins and strategy suit a calibration curve, not {kind!r}. Leave them out.")
+                raise ValueError(
+                    f"n_bins and strategy suit a calibration curve, not {kind!r}. Leave them out."
+                )
             bins = 5 if n_bins is None else n_bins, strategy or "uniform"
         with verbosity(self._verbose):
-            return curve_of(self._record, kind, band, self._level(confidence_level), horizon, bins, self._n_jobs)
+            return curve_of(
+                self._record, kind, band, self._level(confidence_level), horizon, bins, self._n_jobs
+            )
 
     def subset(self, mask: Rows) -> "Evaluation":
         """The same fits, scored on some of the rows.

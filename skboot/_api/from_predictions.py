@@ -153,5 +153,5 @@ def _design(
             "method='bca' needs independent units for its jackknife, so it does not suit "
             "block_size. Use method='auto'."
         )
-    structure = read_structure(groups, strata, block_size)
+    structure = read_structure(n, groups, strata, block_size)
     return Design(Kind.TEST_SET, method, seed, n, *structure, block_size, n_resamples)

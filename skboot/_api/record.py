@@ -23,12 +23,14 @@ class Record:
     positions: Array | None = None  # of a subset's rows in the data that it came from
 
     def split(self, place: Array, wanted: Sequence[int]) -> list["Record"]:
-        """A record for each wanted part of the rows, from one sort. ``place`` is each row's part."""
+        """A record for each wanted part of the rows. ``place`` is each row's part."""
 
         def members(rows: Array) -> list[Array]:
             """For each wanted part, where it stands among these rows."""
             order = np.argsort(place[rows], kind="stable")
-            starts, ends = (place[rows][order].searchsorted(wanted, side) for side in ("left", "right"))
+            starts, ends = (
+                place[rows][order].searchsorted(wanted, side) for side in ("left", "right")
+            )
             return [order[start:end] for start, end in zip(starts, ends, strict=True)]
 
         parts, renumbered = members(np.arange(len(place))), np.zeros(len(place), np.int32)
@@ -43,20 +45,28 @@ class Record:
                 self,
                 observed=self.observed.take(rows),
                 design=self.design.take(rows),
-                models={name: replace(fits, predictions=tuple(own[i] for own in taken[name])) for name, fits in self.models.items()},
+                models={
+                    name: replace(fits, predictions=tuple(own[i] for own in taken[name]))
+                    for name, fits in self.models.items()
+                },
                 positions=rows if self.positions is None else self.positions[rows],
             )
             for i, rows in enumerate(parts)
         ]
 
     def pooled(self) -> "Record":
-        """As a test set of each tested row's first prediction, from the splits that all models fitted."""
+        """As a test set of each row's first prediction, from the splits that every model fitted."""
         by_model = [fits.of(Role.RESAMPLE) for fits in self.models.values()]
-        complete = [same for same in zip(*by_model, strict=True) if all(each.responses for each in same)]
+        complete = [
+            same for same in zip(*by_model, strict=True) if all(each.responses for each in same)
+        ]
         if not complete:
-            raise ValueError("There is no split on which every model could be fitted. Score them one by one.")
+            raise ValueError(
+                "There is no split on which every model could be fitted. Score them one by one."
+            )
         models = {
-            name: Fits((joined(own),)) for name, own in zip(self.models, zip(*complete, strict=True), strict=True)
+            name: Fits((joined(own),))
+            for name, own in zip(self.models, zip(*complete, strict=True), strict=True)
         }
         design = replace(self.design, kind=Kind.TEST_SET)
         if design.units.n_units == 1:  # one site that was left out: its own rows are the units

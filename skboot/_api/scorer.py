@@ -59,6 +59,11 @@ class BootstrapScorer:
         self.pos_label = pos_label
         self._metrics = parse("scoring", scoring)
         for metric in self._metrics:
+            if metric.base and metric.ideal is None:
+                raise ValueError(
+                    f"The entries of {metric.name!r} are better in different directions, which "
+                    "aggregate could not tell from the results. Ask an Evaluation for them."
+                )
             metric.known_ideal  # noqa: B018  (raises now, and not on every split)
         self._weight_request: bool | str | None = True
 

@@ -14,12 +14,15 @@ from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level
 from skboot._data.arrays import check_lengths, take
 from skboot._data.places import Place, columns_of, with_column
 from skboot._inference import classical
+from skboot._inference.holdout import estimate
 from skboot._results.interval import Interval, Report, warn_if_degenerate
 from skboot._sampling.batches import CACHE_CELLS, in_batches
+from skboot._sampling.evidence import evidence_of
 from skboot._sampling.fresh_ids import id_rows, ignores_ids, is_id
 from skboot._sampling.jackknife import jackknife
 from skboot._sampling.schemes import Blocks, Units, make_scheme, read_structure
 from skboot._sampling.seeds import INFERENCE, RESAMPLES, root_seed, stream
+from skboot._scoring.scores import HoldoutScores, Scale
 from skboot._typing import UNBOUNDED, Array, BlockSize, HoldoutMethod, Rows, Seed
 
 
@@ -271,7 +274,7 @@ def bootstrap_statistic(
             "Build that structure into the function that simulates."
         )
     scheme = make_scheme(
-        n, *read_structure(groups, strata, block_size), block_size, lambda: _series(arrays)
+        n, *read_structure(n, groups, strata, block_size), block_size, lambda: _series(arrays)
     )
     independent = distribution is None and not isinstance(scheme, Blocks)
     if method == "bca" and not independent:
@@ -290,22 +293,25 @@ def bootstrap_statistic(
         work = partial(task.simulated, _simulator(distribution, arrays))
     size = min(max(1, 2 * CACHE_CELLS // n), 50)
     draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, size)
-    accels: Any = [0.0 if distribution is not None else None] * len(draws)
+    influence: Any = [None if distribution is None else np.zeros(1)] * len(draws)
     if independent and method in ("auto", "bca"):
         influence = jackknife(task.deleted, scheme, stream(seed, INFERENCE))
-        accels = classical.acceleration(influence).tolist()
 
     names = task.keys or (
         list(np.ndindex(task.shape)) if len(task.shape) > 1 else range(len(draws))
     )
-    intervals = {}
-    for name, value, own, accel in zip(names, task.values.tolist(), draws, accels, strict=True):
-        if method == "auto":
-            found = classical.expanded(value, own, UNBOUNDED, accel, scheme.df, scheme.shrinkage)
-        else:
-            bounds = (0.0, 1.0) if method == "logit" else UNBOUNDED
-            found = classical.classical(method, value, own, bounds, accel or 0.0)
-        intervals[name] = Interval(found, level)
+    scale, evidence = (
+        Scale((0, 1) if method == "logit" else UNBOUNDED, pseudo_loss=0),
+        evidence_of(scheme, None),
+    )
+    intervals = {
+        name: Interval(
+            estimate(HoldoutScores(value, own, scale, evidence, jackknife=deleted), method), level
+        )
+        for name, value, own, deleted in zip(
+            names, task.values.tolist(), draws, influence, strict=True
+        )
+    }
     if not (task.keys or task.shape):
         warn_if_degenerate({"the statistic": intervals[0]})
         return intervals[0]

@@ -1,7 +1,6 @@
 """Each subgroup's report from the same predictions, and how the subgroups differ."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,12 @@ NAMED = 8  # cells in a warning
 
 
 def subgroups_of(
-    record: Record, metrics: list[Metric], names: list[Label], place: Array, level: float, n_jobs: int | None
+    record: Record,
+    metrics: list[Metric],
+    names: list[Label],
+    place: Array,
+    level: float,
+    n_jobs: int | None,
 ) -> tuple[Subgroups, dict[Label, Record]]:
     """Also each subgroup's record. ``place`` is each row's subgroup."""
     if stored := [metric.name for metric in metrics if metric.stored]:
@@ -38,26 +42,38 @@ def subgroups_of(
     tested = whole.pooled.rows
     present = np.unique(place[tested]).tolist()
     parts = dict(zip((names[i] for i in present), record.split(place, present), strict=True))
-    reports = {name: answer(part, [metrics], n_jobs).report(level, quiet=True) for name, part in parts.items()}
+    reports = {
+        name: answer(part, [metrics], n_jobs).report(level, quiet=True)
+        for name, part in parts.items()
+    }
     _warn_of_gaps(reports)
 
     related = np.broadcast_to(np.eye(len(parts)), (len(metrics), len(parts), len(parts)))
     if _share_units(record, place):
         positions = [np.flatnonzero(place == i) for i in present]
-        draws = draws_together([(_model(part), metrics) for part in parts.values()], whole, positions)
+        draws = draws_together(
+            [(_model(part), metrics) for part in parts.values()], whole, positions
+        )
         related = np.array([correlations(own) for own in draws.swapaxes(0, 1)])
     contrasts: dict[str, Contrasts] = {}
     for metric, own in zip(metrics, related, strict=True):
         estimates = [report[metric.name]._found for report in reports.values()]
-        contrasts[metric.name] = Unpaired.of(estimates, own, metric.reported_bounds, record.design.seed)
+        contrasts[metric.name] = Unpaired.of(
+            estimates, own, metric.reported_bounds, record.design.seed
+        )
 
     if _are_sites(record, place):
-        overall, new_site = _over_sites(contrasts, reports, level, record)
+        overall, new_site = _over_sites(metrics, reports, level, record)
     else:
         overall, new_site = answer(record, [metrics], n_jobs).report(level), None
-    n_rows, n_events = (dict(zip(parts, counts[present].tolist(), strict=True)) if counts is not None else {} for counts in _counts(record, place, tested))
+    n_rows, n_events = (
+        dict(zip(parts, counts[present].tolist(), strict=True)) if counts is not None else {}
+        for counts in _counts(record, place, tested)
+    )
     ideals = {metric.name: metric.ideal for metric in metrics if metric.ideal is not None}
-    return Subgroups(reports, contrasts, ideals, level, {}, overall, new_site, n_rows, n_events), parts
+    return Subgroups(
+        reports, contrasts, ideals, level, {}, overall, new_site, n_rows, n_events
+    ), parts
 
 
 def _model(record: Record) -> ModelOnSplits:
@@ -78,24 +94,37 @@ def _share_units(record: Record, place: Array) -> bool:
     design = record.design
     if design.groups is None:
         return design.block_size is not None
-    return design.block_size is not None or len(np.unique(design.groups * (place.max() + 1) + place)) > design.units.n_units
+    return (
+        design.block_size is not None
+        or len(np.unique(design.groups * (place.max() + 1) + place)) > design.units.n_units
+    )
 
 
 def _are_sites(record: Record, place: Array) -> bool:
     """Whether each split left out one whole subgroup."""
     if record.design.kind != Kind.FOLDS:
         return False
-    left_out = [np.unique(place[fit.rows]) for fit in _model(record).fits.of(Role.RESAMPLE) if len(fit.rows)]
-    return all(len(each) == 1 for each in left_out) and len(np.unique(np.concatenate(left_out))) == len(left_out)
+    left_out = [
+        np.unique(place[fit.rows]) for fit in _model(record).fits.of(Role.RESAMPLE) if len(fit.rows)
+    ]
+    return all(len(each) == 1 for each in left_out) and len(
+        np.unique(np.concatenate(left_out))
+    ) == len(left_out)
 
 
-def _over_sites(contrasts: dict[str, Contrasts], reports: dict[Label, Report], level: float, record: Record) -> tuple[Report, Report]:
+def _over_sites(
+    metrics: list[Metric], reports: dict[Label, Report], level: float, record: Record
+) -> tuple[Report, Report]:
     summary, new_site = {}, {}
-    for name, own in contrasts.items():
+    for metric in metrics:
+        name, of_events = metric.name, metric.of_classes and not metric.is_loss
         sites = [report[name]._found for report in reports.values()]
-        summary[name], new_site[name] = (Interval(each, level) for each in over_sites(sites, own.bounds, record.design.seed))
+        summary[name], new_site[name] = (
+            Interval(each, level)
+            for each in over_sites(sites, metric.reported_bounds, of_events, record.design.seed)
+        )
         if np.isnan(summary[name].estimate):
-            warn(f"{name!r} has an interval at fewer than {FEWEST_SITES} sites, so it has no summary.")
+            warn(f"{name!r} has no summary: fewer than {FEWEST_SITES} sites have an interval.")
     notes = tuple(filter(None, [record.observed.target.note]))
     trained = f"a model trained on the other sites ({len(reports)} sites)"
     return (

@@ -1,5 +1,6 @@
 """Turn data as users hold it into plain arrays. Rows are matched by position."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
@@ -170,3 +171,22 @@ def as_columns(metadata: Columns | None, n: int) -> dict[str, Array]:
             )
         columns[name] = np.array(metadata[name])
     return columns
+
+
+def as_times(name: str, labels: Rows) -> Array:
+    """Number dates or periods 0, 1, ... in the order of time."""
+    array = as_array(name, labels)
+    if array.dtype.kind not in "US" and array.ndim == 1:
+        return np.unique(array, return_inverse=True)[1]
+    # Only ISO dates sort as text does.
+    codes = as_codes(name, array)
+    if array.ndim == 1 and all(
+        re.fullmatch(r"\d{4}-\d\d.*", each) for each in np.unique(array).astype(str)
+    ):
+        return np.unique(array, return_inverse=True)[1]
+    if (np.diff(codes) < 0).any():
+        raise ValueError(
+            f"{name} stands for the time here, but its order is not clear from values such as "
+            f"{array[0].tolist()!r}. Pass dates or numbers, or sort the rows by time."
+        )
+    return codes

@@ -25,17 +25,22 @@ def read_subgroups(by: Any, n: int) -> tuple[list[Label], Array]:
         columns = [by]
     lengths = {n_rows("by", column) for column in columns}
     if lengths != {n}:
-        raise ValueError(f"by has {min(lengths - {n}, default=0)} rows, but {n} are scored. Pass one entry for each row.")
+        length = min(lengths - {n}, default=0)
+        raise ValueError(f"by has {length} rows, but {n} are scored. Pass one entry for each row.")
     levels, codes = zip(*map(_levels, columns), strict=True)
     if len(columns) == 1:
         names, place = list(levels[0]), codes[0]
     else:
         place = np.zeros(n, np.int64)
         for own, of_rows in zip(levels, codes, strict=True):
-            _, first, place = np.unique(place * len(own) + of_rows, return_index=True, return_inverse=True)
+            _, first, place = np.unique(
+                place * len(own) + of_rows, return_index=True, return_inverse=True
+            )
         names = [tuple(own[c[row]] for own, c in zip(levels, codes, strict=True)) for row in first]
     if len(names) > MOST_SUBGROUPS:
-        raise ValueError(f"by makes {len(names):,} subgroups, and at most {MOST_SUBGROUPS:,} are allowed. Merge some.")
+        raise ValueError(
+            f"by makes {len(names):,} subgroups; the most is {MOST_SUBGROUPS:,}. Merge some."
+        )
     return names, place
 
 
@@ -49,11 +54,21 @@ def _levels(column: Any) -> tuple[list[Label], Array]:
     else:
         distinct, codes = np.unique(values, return_inverse=True)
         seen = list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist()
-    seen = [each.item() if isinstance(each, np.number | np.str_ | np.bool_) else each for each in seen]
+    seen = [
+        each.item() if isinstance(each, np.number | np.str_ | np.bool_) else each for each in seen
+    ]
     present = [each for each in seen if not _is_missing(each)]
-    if len(present) > MOST_FRACTIONS and all(isinstance(v, float) for v in present) and is_continuous(np.array(present)):
-        raise ValueError(f"by holds {len(present):,} different measurements. Bin them first, as with pandas.cut.")
-    order = {each: i for i, each in enumerate(getattr(getattr(column, "dtype", None), "categories", ()))}
+    if (
+        len(present) > MOST_FRACTIONS
+        and all(isinstance(v, float) for v in present)
+        and is_continuous(np.array(present))
+    ):
+        raise ValueError(
+            f"by holds {len(present):,} different measurements. Bin them first, as with pandas.cut."
+        )
+    order = {
+        each: i for i, each in enumerate(getattr(getattr(column, "dtype", None), "categories", ()))
+    }
     present.sort(key=lambda each: (order.get(each, 0), isinstance(each, str), each))
     place = {each: i for i, each in enumerate(present)}
     codes = np.array([len(present) if _is_missing(each) else place[each] for each in seen])[codes]

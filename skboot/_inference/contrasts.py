@@ -25,10 +25,10 @@ from skboot._scoring.draws import defined, mean, spread
 from skboot._typing import Array, Bounds
 
 SIMULATIONS = 4000
-PICKING = 1.0
-DOUBT = 0.5  # the standard error of the correction for picking, as a share of it
+PICKING = 0.5  # of the noise, which picks; less follows the real choice closer, but scores worse
+DOUBT = 0.75  # the standard error of the correction for picking, as a share of it
 CONTENDERS = 3  # lie within so many standard errors of the best
-PRIOR_DF = 2  # the weight of the stated variance, against the scatter of the contenders
+PRIOR_DF = 0.2  # the weight of the stated variance, against the scatter of the contenders
 
 
 @dataclass
@@ -184,7 +184,7 @@ class Contrasts:
     def corrected_best(self, ideal: float, best: int) -> float:
         """The best model's score, less what it gained by being picked.
 
-        Adding noise to the estimates and subtracting the same noise gives two independent
+        Adding some noise to the estimates and subtracting more of it gives two independent
         copies of them, as the rows in and out of a bag do. One picks; the other scores.
         """
         if best not in self.usable:
@@ -200,7 +200,7 @@ class Contrasts:
         return float(both[merit(both, ideal).argmin()])
 
     def _noise_share(self, models: Array, best: int) -> float:
-        """How much of the stated variance is real: the contenders scatter at least by their noise."""
+        """How much of the stated variance is real: contenders scatter at least by their noise."""
         gaps = np.abs(self.values[models] - self.values[best])
         near = models[gaps <= CONTENDERS * self.pair_errors[best, models]]
         stated = np.nan_to_num(self.pair_errors[np.ix_(near, near)] ** 2)

@@ -15,7 +15,7 @@ SIMULATIONS, FEWEST_SITES = 10_000, 3
 Transform = Callable[[Array], Array]
 
 
-def _scale(bounds: Bounds) -> tuple[Transform, Transform]:
+def _scale(bounds: Bounds, of_events: bool) -> tuple[Transform, Transform]:
     """To and from a scale on which a site's variance depends little on its score."""
     low, high = bounds
     if math.isfinite(high - low):
@@ -23,6 +23,8 @@ def _scale(bounds: Bounds) -> tuple[Transform, Transform]:
             lambda x: np.arcsin(np.sqrt((x - low) / (high - low))),
             lambda t: low + (high - low) * np.sin(t.clip(0, np.pi / 2)) ** 2,
         )
+    if math.isfinite(low) and of_events:
+        return lambda x: np.sqrt(x - low), lambda t: low + t.clip(0) ** 2
     if math.isfinite(low):
         return lambda x: np.log(x - low), lambda t: low + np.exp(t)
     if math.isfinite(high):
@@ -30,14 +32,21 @@ def _scale(bounds: Bounds) -> tuple[Transform, Transform]:
     return np.asarray, np.asarray
 
 
-def over_sites(sites: Sequence[Estimate], bounds: Bounds, seed: int) -> tuple[Estimate, Estimate]:
-    """The summary, and the score at a new site.
+def over_sites(
+    sites: Sequence[Estimate], bounds: Bounds, of_events: bool, seed: int
+) -> tuple[Estimate, Estimate]:
+    """The summary, and the score at a new site. ``of_events`` marks a score that counts them.
 
     With few sites the variance between them is hardly known, so both are averaged over its
     confidence distribution: the values at which Cochran's Q equals a chi-squared draw.
     """
-    forward, back = _scale(bounds)
-    table = np.array([(e.value, e.confidence.limit(-Z95), e.confidence.limit(Z95), e.standard_error) for e in sites])
+    forward, back = _scale(bounds, of_events)
+    table = np.array(
+        [
+            (e.value, e.confidence.limit(-Z95), e.confidence.limit(Z95), e.standard_error)
+            for e in sites
+        ]
+    )
     centres, low, high = forward(table[:, :3].clip(*bounds)).T
     sides = np.where((centres == low) | (centres == high), 1, 2)  # a perfect score has one
     variances = ((high - low) / (sides * Z95)) ** 2
@@ -53,7 +62,7 @@ def over_sites(sites: Sequence[Estimate], bounds: Bounds, seed: int) -> tuple[Es
     q = (weights * (centres - means[:, None]) ** 2).sum(1)
 
     def at(values: Array, draws: Array | int) -> Array:
-        return np.interp(draws, q[::-1], values[::-1])
+        return np.asarray(np.interp(draws, q[::-1], values[::-1]))
 
     rng, df = stream(seed, INFERENCE), len(centres) - 1
     drawn = rng.chisquare(df, SIMULATIONS)

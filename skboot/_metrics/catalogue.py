@@ -84,7 +84,7 @@ _likelihood("positive_likelihood_ratio", fixed(confusion.LikelihoodRatio, call=1
 _likelihood(
     "negative_likelihood_ratio", fixed(confusion.LikelihoodRatio, call=0), is_loss=True, ideal=LOWER
 )
-_of_labels("confusion_matrix", confusion.cell_share, compares_rows=False)
+_of_labels("confusion_matrix", confusion.cell_share, compares_rows=False, ideal=None)
 
 # Rankings
 _two_ranked = partial(_score, response=SCORE, tasks=BINARY, uses_pos_label=True)

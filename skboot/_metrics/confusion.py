@@ -8,7 +8,7 @@ import numpy as np
 from skboot._metrics.kernel import SumKernel
 from skboot._metrics.means import mean_score
 from skboot._metrics.sample import Sample
-from skboot._metrics.table import ROUNDING, Table, TwoByTwo, of_cell, of_hits
+from skboot._metrics.table import ROUNDING, Table, TwoByTwo, against_rest, of_cell, of_hits
 from skboot._typing import Array
 
 # Numerator and denominator, as multiples of (right, true, predicted, all).
@@ -105,7 +105,15 @@ def passed(sample: Sample) -> SumKernel:
     return HitRate(sample.predicted[:, 0]) if sample.predicted.shape[1] == 1 else mean_score(sample)
 
 
-class Ratio(Confusion):
+class OfPositive(Confusion):
+    """A metric of two classes. Any other predicted label, as for outliers, is not positive."""
+
+    def __init__(self, sample: Sample) -> None:
+        table = Table.of(sample)
+        self.table = table if table.n_classes == 2 else against_rest(table, 1)
+
+
+class Ratio(OfPositive):
     """A ratio for the positive one of two classes."""
 
     def __init__(self, sample: Sample, ratio: str, beta: float | None = None) -> None:
@@ -132,7 +140,7 @@ def cell_share(sample: Sample, true: int, called: int, normalize: str | None = N
     return Ratio(sample, "recall").on(of_cell(sample, true, called, normalize))
 
 
-class LikelihoodRatio(Confusion):
+class LikelihoodRatio(OfPositive):
     """How much more often a positive row than a negative one gets this call."""
 
     def __init__(self, sample: Sample, call: int) -> None:
@@ -156,7 +164,7 @@ class LikelihoodRatio(Confusion):
         return slopes.ravel() * self.finish(sums) * (1 if self.call else -1)
 
 
-class NetBenefit(Confusion):
+class NetBenefit(OfPositive):
     """True positives a row, less false ones weighed by the odds of the threshold (Vickers)."""
 
     def __init__(self, sample: Sample, threshold: float) -> None:

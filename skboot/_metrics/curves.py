@@ -38,7 +38,12 @@ class RankingCurve:
     """The true positive rate at some false positive rates, or the precision at some recalls."""
 
     def __init__(self, sample: Sample, x: tuple[float, ...], precision: bool) -> None:
-        self.rates, self.x, self.precision, self.width = Rates.of(sample), np.array(x), precision, len(x)
+        self.rates, self.x, self.precision, self.width = (
+            Rates.of(sample),
+            np.array(x),
+            precision,
+            len(x),
+        )
 
     def __call__(self, weights: Array) -> Array:
         found = np.full((self.width, len(weights)), np.nan)
@@ -53,7 +58,9 @@ class RankingCurve:
 
 class RankingPoint(Element):
     def __init__(self, sample: Sample, x: tuple[float, ...], index: int, precision: bool) -> None:
-        super().__init__(sample.shared((x, precision), lambda: RankingCurve(sample, x, precision)), index)
+        super().__init__(
+            sample.shared((x, precision), lambda: RankingCurve(sample, x, precision)), index
+        )
         self.sample, self.recall = sample, x[index] if precision else None
 
     def evidence(self, weights: Array) -> Array:
@@ -82,7 +89,9 @@ class CalibrationPoint(SumKernel):
 
     def slopes(self, sums: Array) -> Array:
         steps = np.eye(5) * max(sums[0], EPS) * 1e-6
-        ahead, behind = (local_line(s[:3], s[3:]) for s in (sums[:, None] + steps, sums[:, None] - steps))
+        ahead, behind = (
+            local_line(s[:3], s[3:]) for s in (sums[:, None] + steps, sums[:, None] - steps)
+        )
         return (ahead - behind) / (2 * steps[0, 0])
 
 
@@ -96,4 +105,6 @@ def share_in_bin(sample: Sample, edges: tuple[float, ...], index: int) -> Ratio:
 
     inside, event = np.arange(2 * width) % width == index, np.arange(2 * width) >= width
     cells = [~inside, np.zeros(2 * width), inside & ~event, inside & event]
-    return Ratio(sample, "recall").on(TwoByTwo(sample.shared(("bins", edges), binned), np.array(cells)))
+    return Ratio(sample, "recall").on(
+        TwoByTwo(sample.shared(("bins", edges), binned), np.array(cells))
+    )

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from skboot._data.target import Task
 from skboot._metrics.kernel import Element
 from skboot._metrics.replay import NoFeatures, Replay
 from skboot._metrics.sample import Sample
+from skboot._sampling.fresh_ids import id_rows
 from skboot._threads import undefined_metrics
 from skboot._typing import Array, Estimator, Rows
 
@@ -54,6 +55,7 @@ class Adapter:
     labels: Array | None = None  # what it is shown for each code, if not the user's own labels
     elements: tuple[str, ...] = ("",)
     sums: tuple[str, ...] = ()  # the elements that grow with the number of rows
+    ids: tuple[str, ...] = ()  # the columns that only tell groups apart
 
     @property
     def requests(self) -> dict[str, Any]:
@@ -120,6 +122,15 @@ def named_values(output: Any) -> dict[str, float]:
     return {str(list(at)) if at else "": float(value) for at, value in np.ndenumerate(values)}
 
 
+def with_ids(part: Sample, sample: Sample, ids: Iterable[str], source: Array) -> Sample:
+    """Some rows of a sample, with the ids of its rows ``source``."""
+    columns = {
+        **part.observed.columns,
+        **{name: sample.observed.columns[name][source] for name in ids},
+    }
+    return replace(part, observed=replace(part.observed, columns=columns))
+
+
 @dataclass(frozen=True)
 class Function:
     """All the elements of a callable's output on one sample."""
@@ -133,7 +144,13 @@ class Function:
 
     def __call__(self, counts: Array) -> Array:
         rows = np.arange(self.sample.observed.n)
-        return self.on_rows(rows.repeat(each) for each in counts.astype(np.intp))
+        drawn = (rows.repeat(each) for each in counts.astype(np.intp))
+        return self.on_rows(drawn if self.sample.groups is None else map(self._by_group, drawn))
+
+    def _by_group(self, rows: Array) -> Array:
+        """Each copy of a group in one piece, with its rows in their order."""
+        copy = np.arange(len(rows)) - rows.searchsorted(rows)
+        return rows[np.argsort(copy, kind="stable")]
 
     @cached_property
     def unseen(self) -> Array:
@@ -159,6 +176,8 @@ class Function:
         with undefined_metrics("error" if sample.target.task == Task.BINARY else "ignore"):
             for rows in resamples:
                 part = sample.take(rows)
+                if adapter.ids and sample.groups is not None and len(rows):
+                    part = with_ids(part, sample, adapter.ids, id_rows(sample.groups, rows))
                 try:
                     values = adapter(part) if len(rows) else {}
                 except UNDEFINED:

@@ -273,7 +273,9 @@ def _cells(metric: Metric, observed: Observations, options: Mapping[str, Any]) -
         )
         ideal = HIGHER if true == called else LOWER
         entries.append(
-            replace(entry, name=f"{metric.name}[{true}, {called}]", counts_rows=counted, ideal=ideal)
+            replace(
+                entry, name=f"{metric.name}[{true}, {called}]", counts_rows=counted, ideal=ideal
+            )
         )
     return entries
 

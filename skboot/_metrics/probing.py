@@ -17,6 +17,7 @@ from skboot._metrics.function import (
     Function,
     parameters_of,
     requests_of,
+    with_ids,
 )
 from skboot._metrics.metric import Metric
 from skboot._metrics.positive import with_positive
@@ -24,8 +25,10 @@ from skboot._metrics.replay import ReadsModel
 from skboot._metrics.restating import restated
 from skboot._metrics.sample import Sample
 from skboot._metrics.trial import trial_sample
+from skboot._sampling.fresh_ids import ignores_ids, is_id
 from skboot._sampling.schemes import Units
 from skboot._threads import undefined_metrics
+from skboot._typing import Array
 
 SHUFFLES = 5
 # The documented words for a function's second parameter, the most telling first.
@@ -104,7 +107,7 @@ def bind(metric: Metric, sample: Sample, *, restate: bool, resampled: bool) -> l
             ) from None
         adapter = replace(adapter, elements=tuple(values))
         _check_rows(metric.name, adapter, reading, resampled)
-        adapter = replace(adapter, sums=_sums(adapter, trial))
+        adapter = replace(adapter, sums=_sums(adapter, trial), ids=_ids(adapter, reading))
         of_classes = sample.target.is_categorical
         metric = replace(metric, response=response, adapter=adapter, of_classes=of_classes)
         entries = [
@@ -168,6 +171,19 @@ def _check_rows(name: str, adapter: Adapter, sample: Sample, resampled: bool) ->
             "give it a parameter for that and pass metadata={'name': column}. If it needs the "
             "order of a series, resample in blocks."
         )
+
+
+def _ids(adapter: Adapter, sample: Sample) -> tuple[str, ...]:
+    """The columns in which a group that is drawn twice needs two different values."""
+    groups, columns = sample.groups, sample.observed.columns
+    if groups is None:
+        return ()
+    ids = tuple(name for name in adapter.columns.values() if is_id(columns[name], groups))
+
+    def value(rows: Array, source: Array) -> Array:
+        return np.array(list(adapter(with_ids(sample.take(rows), sample, ids, source)).values()))
+
+    return ids if ids and ignores_ids(value, groups) else ()
 
 
 def _sums(adapter: Adapter, trial: Sample) -> tuple[str, ...]:

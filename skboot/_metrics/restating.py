@@ -23,7 +23,12 @@ def built_in_metrics(sample: Sample) -> Iterator[Metric]:
     for declarations in CATALOGUE.values():
         for metric in declarations:
             suits = sample.target.task in metric.tasks and sample.method in metric.response
-            if suits and metric.kernel and not any(options_of(metric.kernel).values()):
+            if (
+                suits
+                and metric.kernel
+                and metric.ideal is not None
+                and not any(options_of(metric.kernel).values())
+            ):
                 yield replace(metric, response=(sample.method,))
 
 

@@ -140,7 +140,9 @@ def binary_at(sample: Sample, horizon: float) -> Sample:
         reached = sample.target.times.searchsorted(horizon, "right")
         risk, method = 1 - risk[:, reached - 1] if reached else np.zeros(len(risk)), PROBA
     weights = sample.observed.row_weights * censoring.factors(sample.observed.row_weights)
-    observed = replace(sample.observed, target=ZERO_ONE, y=censoring.happened.view(np.int8), weights=weights)
+    observed = replace(
+        sample.observed, target=ZERO_ONE, y=censoring.happened.view(np.int8), weights=weights
+    )
     return Sample(observed, {method: risk.astype(float)}, sample.groups, method=method)
 
 
@@ -149,8 +151,14 @@ class AtHorizon(Kernel):
 
     def __init__(self, sample: Sample, build: Callable[[Sample], Kernel], horizon: float) -> None:
         self.censoring = _censoring(sample, horizon)
-        self.inner = inner = build(sample.shared((Sample, horizon), lambda: binary_at(sample, horizon)))
-        self.has_gradient, self.pseudo_loss, self.width = inner.has_gradient, inner.pseudo_loss, inner.width
+        self.inner = inner = build(
+            sample.shared((Sample, horizon), lambda: binary_at(sample, horizon))
+        )
+        self.has_gradient, self.pseudo_loss, self.width = (
+            inner.has_gradient,
+            inner.pseudo_loss,
+            inner.width,
+        )
 
     @property
     def source(self) -> object:

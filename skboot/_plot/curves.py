@@ -5,17 +5,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skboot._api.curves import Curve, Curves
 from skboot._api.evaluation import Evaluation
 from skboot._checks import public
 from skboot._data.responses import PROBA, SCORE, first_of, methods_of
 from skboot._plot.base import Display, pyplot
+from skboot._results.curve import Curve
 from skboot._results.table import level_text
 from skboot._typing import Array, Seed
 
 
 class _BandDisplay(Display):
-    _metric = "roc_auc"
+    _kind: Any
     _response: tuple[str, ...] = SCORE
     _axis_names: tuple[str, str]
     _legend: str
@@ -35,10 +35,6 @@ class _BandDisplay(Display):
         self.band = band
         self.confidence_level = confidence_level
         self.name = name
-
-    @staticmethod
-    def _curve(curves: Curves, options: dict[str, Any]) -> Curve:
-        raise NotImplementedError
 
     @classmethod
     @public
@@ -79,7 +75,6 @@ class _BandDisplay(Display):
         evaluation = Evaluation.from_predictions(
             y_true,
             y_score=y_score,
-            metrics=cls._metric,
             pos_label=pos_label,
             sample_weight=sample_weight,
             groups=groups,
@@ -88,9 +83,8 @@ class _BandDisplay(Display):
             confidence_level=confidence_level,
             random_state=random_state,
         )
-        curves = Curves(evaluation._record, band)
-        curve = cls._curve(curves, options)
-        display = cls(*curve, band=curves.band, confidence_level=curves.level, name=name)
+        bins = {key: options.pop(key) for key in ("n_bins", "strategy") if key in options}
+        display = display_of(evaluation.curve(cls._kind, band=band, **bins), name)
         return display.plot(ax, **options)
 
     @classmethod
@@ -139,11 +133,8 @@ class RocBandDisplay(_BandDisplay):
     ``figure_``, ``line_`` and ``band_``.
     """
 
+    _kind = "roc"
     _axis_names, _legend = ("False positive rate", "True positive rate"), "lower right"
-
-    @staticmethod
-    def _curve(curves: Curves, options: dict[str, Any]) -> Curve:
-        return curves.roc()
 
     def _draw(self, ax: Any, style: dict[str, Any]) -> None:
         super()._draw(ax, style)
@@ -156,11 +147,8 @@ class PrecisionRecallBandDisplay(_BandDisplay):
     As :class:`RocBandDisplay`, with recall in ``x`` and precision in ``y``.
     """
 
+    _kind = "precision_recall"
     _axis_names, _legend = ("Recall", "Precision"), "lower left"
-
-    @staticmethod
-    def _curve(curves: Curves, options: dict[str, Any]) -> Curve:
-        return curves.precision_recall()
 
 
 class CalibrationBandDisplay(_BandDisplay):
@@ -170,14 +158,18 @@ class CalibrationBandDisplay(_BandDisplay):
     positives in ``y``. ``n_bins`` (5) and ``strategy`` ("uniform" or "quantile") set the bins.
     """
 
-    _metric, _response = "brier_score", (PROBA,)
+    _response = (PROBA,)
+    _kind = "calibration"
     _axis_names, _legend = ("Mean predicted probability", "Share of positives"), "upper left"
-
-    @staticmethod
-    def _curve(curves: Curves, options: dict[str, Any]) -> Curve:
-        return curves.calibration(options.pop("n_bins", 5), options.pop("strategy", "uniform"))
 
     def _draw(self, ax: Any, style: dict[str, Any]) -> None:
         super()._draw(ax, {"marker": "o", "markersize": 4, **style})
         ax.vlines(self.x, self.low, self.high, colors=self.line_.get_color(), lw=1)
         self._diagonal(ax)
+
+
+def display_of(curve: Curve, name: str | None) -> Any:
+    kinds = RocBandDisplay, PrecisionRecallBandDisplay, CalibrationBandDisplay
+    kind = next(each for each in kinds if each._kind == curve.kind)
+    arrays = curve.x, curve.estimate, curve.low, curve.high
+    return kind(*arrays, band=curve.band, confidence_level=curve.confidence_level, name=name)

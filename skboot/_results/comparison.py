@@ -107,7 +107,11 @@ class Comparison(Evaluated, Mapping[Any, Report]):
             failed = first[metric].n_failed + second[metric].n_failed
             intervals[metric] = Interval(found, self.confidence_level, failed, alternative)
         description, members = self._wording(a, b)
-        family = [f"Adjusted for all pairs of {len(self)} {members}."] if adjust and len(self) > 2 else []
+        family = (
+            [f"Adjusted for all pairs of {len(self)} {members}."]
+            if adjust and len(self) > 2
+            else []
+        )
         return Report(intervals, description, (*family, *first.notes))
 
     def _wording(self, a: Any, b: Any) -> tuple[str, str]:

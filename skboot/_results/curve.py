@@ -87,6 +87,9 @@ class Curve(Tabular):
         shown = np.unique(self.x.searchsorted(np.linspace(self.x[0], self.x[-1], SHOWN)))
         records = self._records()[0]
         rows = [{key: number(value, 3) for key, value in records[i].items()} for i in shown]
-        kind = {"roc": "ROC", "precision_recall": "Precision-recall"}.get(self.kind, self.kind.title())
-        title = f"{kind} curve of {self.pos_label!r}, with a {level_text(self.confidence_level)} {self.band} band"
+        kind = {"roc": "ROC", "precision_recall": "Precision-recall"}.get(
+            self.kind, self.kind.title()
+        )
+        band = f"{level_text(self.confidence_level)} {self.band} band"
+        title = f"{kind} curve of {self.pos_label!r}, with a {band}"
         return [Table(title, rows, [f"{len(rows)} of {len(self.x)} points.", self.description])]

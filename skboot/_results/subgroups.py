@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from skboot._results.comparison import Alternative, Comparison
+from skboot._results.comparison import Comparison
 from skboot._results.interval import Report
 from skboot._results.table import Table, json_safe
 from skboot._typing import Label
@@ -66,7 +66,10 @@ class Subgroups(Comparison):
         return replace(moved, overall=self.overall.at_level(confidence_level), new_site=new_site)
 
     def _sizes(self, name: Label) -> dict[str, int]:
-        return {"rows": self.n_rows[name], **({"events": self.n_events[name]} if self.n_events else {})}
+        return {
+            "rows": self.n_rows[name],
+            **({"events": self.n_events[name]} if self.n_events else {}),
+        }
 
     def _records(self) -> tuple[list[dict[str, Any]], list[str]]:
         return [
@@ -85,12 +88,23 @@ class Subgroups(Comparison):
 
     def _table(self, metric: str) -> Table:
         places = self.overall[metric]._places
-        totals = {"rows": sum(self.n_rows.values()), "events": sum(self.n_events.values()) if self.n_events else ""}
+        totals = {
+            "rows": sum(self.n_rows.values()),
+            "events": sum(self.n_events.values()) if self.n_events else "",
+        }
         lines = [(OVERALL if self.new_site is None else SUMMARY, totals, self.overall)]
         lines += [] if self.new_site is None else [(NEW_SITE, {}, self.new_site)]
-        lines += [(label_of(name), dict(self._sizes(name)), report) for name, report in self.items()]
+        lines += [
+            (label_of(name), dict(self._sizes(name)), report) for name, report in self.items()
+        ]
         rows = [
-            {"subgroup": name, **{key: str(sizes.get(key, "")) for key in totals}, **report[metric]._cells(places), "method": "", "undefined": ""}
+            {
+                "subgroup": name,
+                **{key: str(sizes.get(key, "")) for key in totals},
+                **report[metric]._cells(places),
+                "method": "",
+                "undefined": "",
+            }
             for name, sizes, report in lines
         ]
         return Table(str(metric), rows, [])

@@ -169,7 +169,7 @@ def _checked_kind(kind: Kind, own_test: bool, method: str) -> Kind:
                 "a number or as a bootstrap splitter without test_size."
             )
         kind = Kind.FIXED_TEST
-    if kind == Kind.FOLDS and method != "auto":
+    if kind in (Kind.FOLDS, Kind.ROLLING) and method != "auto":
         raise ValueError(
             f"method={method!r} needs bootstrap resamples, but cv draws no row twice. "
             "Use a bootstrap splitter, or method='auto' for the corrected t interval."

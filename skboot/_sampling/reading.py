@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from sklearn import model_selection as ms
 
 from skboot._checks import MAX_RESAMPLES, check_count
-from skboot._data.arrays import as_codes
+from skboot._data.arrays import as_codes, as_times
 from skboot._data.inputs import Inputs
 from skboot._sampling.design import Kind
 from skboot._sampling.schemes import Units
@@ -54,6 +54,10 @@ def takes_groups(cv: Any) -> bool:
 def read_cv(cv: Any, inputs: Inputs, params: Mapping[str, Any]) -> Resamples:
     """``cv`` is a splitter, whose ``split`` gets ``params``, or the splits themselves."""
     groups = params.get("groups")
+    if groups is not None and isinstance(cv, ms.TimeSeriesSplit):  # a panel, split by its dates
+        units = Units(inputs.n, as_times("groups", groups))
+        dates = cv.split(np.arange(units.n_units))
+        return _of_splits(([units.rows(each) for each in split] for split in dates), units)
     units = Units(inputs.n, None if groups is None else as_codes("groups", groups))
     if not is_splitter(cv):
         if not isinstance(cv, Iterable) or isinstance(cv, str):
@@ -116,12 +120,22 @@ def _of_splits(given: Iterable[Any], units: Units) -> Resamples:
     kind = _kind(splits, n)
     if kind == Kind.FIXED_TEST:
         return Resamples(kind, splits, count, units, np.flatnonzero(trained), splits[0][1])
+    if kind == Kind.FOLDS and _rolls_forward(splits, units):
+        return Resamples(Kind.ROLLING, splits, count, units, np.arange(n), block_size="auto")
     if kind == Kind.OUT_OF_BAG and units.groups is None:
         # Rows that are always drawn together are a group, and our own folds must not part them.
         together = as_codes("cv", history)
         if n - 1 - together.max() > 5 * n * n * SAME_COUNT**count:
             units = Units(n, together)
     return Resamples(kind, splits, count, units, np.arange(n))
+
+
+def _rolls_forward(splits: list[TrainTest], units: Units) -> bool:
+    """Whether each split trains on the past alone, and tests on a stretch of its own."""
+    time = units.per_row(np.arange(units.n_units))
+    ends = [(time[train].max(), time[test].min(), time[test].max()) for train, test in splits]
+    apart = all(earlier[2] < later[1] for earlier, later in pairwise(ends))
+    return apart and all(trained < first for trained, first, _ in ends)
 
 
 def _as_rows(indices: Any, n: int) -> Array:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from skboot._checks import check_count, warn_if_few
-from skboot._data.arrays import as_codes
+from skboot._data.arrays import as_codes, as_times
 from skboot._sampling.block_length import block_length
 from skboot._sampling.counts import tally, uniform_counts
 from skboot._typing import Array, BlockSize, Rows
@@ -109,26 +109,26 @@ class Units:
 
 @dataclass
 class Blocks(Units):
-    """Runs of neighbouring rows of a series."""
+    """Runs of neighbouring rows of a series; or of its groups, whose codes rise with time."""
 
     size: float = 1.0
     kind: str = "stationary"
 
     @property
     def description(self) -> str:
-        return f"{self.n_rows:,} rows in blocks of {self.size:.3g}"
+        return f"{self.n_units:,} {self.noun} in blocks of {self.size:.3g}"
 
     @property
     def df(self) -> float:
         # The variance of a block-bootstrap variance (Politis and White), as degrees of freedom.
-        return max(self.n_rows / self.size * (1 if self.kind == "stationary" else 1.5) - 1, 1)
+        return max(self.n_units / self.size * (1 if self.kind == "stationary" else 1.5) - 1, 1)
 
     @property
     def shrinkage(self) -> float:
-        return max(1 - (2 * self.size - 1) / self.n_rows, 0.5)
+        return max(1 - (2 * self.size - 1) / self.n_units, 0.5)
 
     def indices(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
-        n, cuts = self.n_rows, self._cuts(rng, batch)
+        n, cuts = self.n_units, self._cuts(rng, batch)
         firsts, lengths = cuts[:-1], cuts[1:] - cuts[:-1]
         choices = n - round(self.size) + 1 if self.kind == "moving" else n
         starts = rng.integers(choices, size=len(firsts))
@@ -143,7 +143,7 @@ class Blocks(Units):
 
     def _cuts(self, rng: np.random.Generator, batch: int) -> Array:
         """Where blocks start in the batch's resamples laid end to end, and where the last ends."""
-        n, total = self.n_rows, batch * self.n_rows
+        n, total = self.n_units, batch * self.n_units
         if self.kind != "stationary" or self.size == 1:
             own = np.arange(0, n, round(self.size))
             return np.append(np.arange(0, total, n)[:, None] + own, total)
@@ -159,60 +159,74 @@ class Blocks(Units):
         return np.insert(places, at[new], edges[new])[: at[-1] + new[:-1].sum() + 1]
 
     def counts(self, rng: np.random.Generator, batch: int, draws: Array | None = None) -> Array:
-        return tally(self.indices(rng, batch), self.n_rows)
+        return tally(self.indices(rng, batch), self.n_units)
 
 
-def make_blocks(n: int, block_size: BlockSize, series: Series, kind: str = "stationary") -> Blocks:
-    if isinstance(block_size, str) and block_size == "auto":
-        return Blocks(n, size=block_length(series(), kind), kind=kind)
-    size = check_count("block_size (if not 'auto')", block_size)
-    if size >= n:
+def make_blocks(
+    units: Units, block_size: BlockSize, series: Series, kind: str = "stationary"
+) -> Blocks:
+    if block_size != "auto":
+        return Blocks(units.n_rows, units.groups, size=float(block_size or 1), kind=kind)
+    columns = series().reshape(units.n_rows, -1).T
+    means = np.array([units.per_unit(each) for each in columns]) / units.per_unit(
+        np.ones(units.n_rows)
+    )
+    return Blocks(units.n_rows, units.groups, size=block_length(means.T, kind), kind=kind)
+
+
+def check_block_size(block_size: BlockSize, units: Units) -> None:
+    if (
+        block_size != "auto"
+        and check_count("block_size (if not 'auto')", block_size) >= units.n_units
+    ):
         raise ValueError(
-            f"block_size={size} leaves nothing to resample in {n} rows. Use a smaller "
-            "block_size, or 'auto'."
+            f"block_size={block_size} leaves nothing to resample in {units.description}. Use a "
+            "smaller block_size, or 'auto'."
         )
-    return Blocks(n, size=size, kind=kind)
 
 
 def read_structure(
-    groups: Rows | None, strata: Rows | None, block_size: BlockSize
+    n: int, groups: Rows | None, strata: Rows | None, block_size: BlockSize
 ) -> tuple[Array | None, Array | None]:
-    """The codes of ``groups`` and ``strata``, in a call without refits."""
-    if block_size is not None and (groups is not None or strata is not None):
+    """The checked codes of ``groups`` and ``strata``, in a call without refits."""
+    if block_size is not None and strata is not None:
+        raise ValueError(f"block_size={block_size!r} cannot be combined with strata. Drop one.")
+    read = as_codes if block_size is None else as_times
+    units = Units(n, None if groups is None else read("groups", groups))
+    if units.n_units < 2:
+        raise ValueError(f"The bootstrap needs at least 2 {units.noun}, got {units.n_units}.")
+    if groups is not None:
+        warn_if_few(units.n_units, units.noun)
+    if block_size is not None:
+        check_block_size(block_size, units)
+    if strata is None:
+        return units.groups, None
+    codes = as_codes("strata", strata)
+    of_unit = _of_units(units, codes)
+    if (units.per_row(of_unit) != codes).any():
         raise ValueError(
-            f"block_size={block_size!r} cannot be combined with groups or strata. For many "
-            "separate series, pass groups alone; for one long series, block_size alone."
+            "strata vary within a group, but a group is drawn whole. Give all the rows of a "
+            "group one stratum, or leave strata out."
         )
-    return (
-        None if groups is None else as_codes("groups", groups),
-        None if strata is None else as_codes("strata", strata),
-    )
+    if units.n_units == codes.max() + 1:
+        raise ValueError(
+            f"Each of the {units.n_units} {units.noun} is alone in its stratum, so resampling "
+            "changes nothing. Use coarser strata."
+        )
+    return units.groups, codes
+
+
+def _of_units(units: Units, of_rows: Array) -> Array:
+    of_unit = np.empty(units.n_units, np.intp)
+    of_unit[units.per_row(np.arange(units.n_units))] = of_rows
+    return of_unit
 
 
 def make_scheme(
     n: int, groups: Array | None, strata: Array | None, block_size: BlockSize, series: Series
 ) -> Units:
     """``groups`` and ``strata`` hold a code for each row."""
-    scheme = Units(n, groups)
-    if scheme.n_units < 2:
-        raise ValueError(f"The bootstrap needs at least 2 {scheme.noun}, got {scheme.n_units}.")
-    if groups is not None:
-        warn_if_few(scheme.n_units, scheme.noun)
-    if block_size is not None:
-        return make_blocks(n, block_size, series)
-    if strata is None:
-        return scheme
-    of_unit = np.empty(scheme.n_units, np.intp)
-    of_unit[scheme.per_row(np.arange(scheme.n_units))] = strata
-    if (scheme.per_row(of_unit) != strata).any():
-        raise ValueError(
-            "strata vary within a group, but a group is drawn whole. Give all the rows of a "
-            "group one stratum, or leave strata out."
-        )
-    scheme = Units(n, scheme.groups, of_unit)
-    if scheme.df < 1:
-        raise ValueError(
-            f"Each of the {scheme.n_units} {scheme.noun} is alone in its stratum, so resampling "
-            "changes nothing. Use coarser strata."
-        )
-    return scheme
+    units = Units(n, groups)
+    if block_size is not None and units.n_units > 1:
+        return make_blocks(units, block_size, series)
+    return units if strata is None else Units(n, groups, _of_units(units, strata))

@@ -13,7 +13,7 @@ from skboot._data.arrays import as_array, as_codes, as_numbers, check_lengths, i
 from skboot._sampling import partition
 from skboot._sampling.loops import safe_rows_in_loop
 from skboot._sampling.repair import TwoClasses, leave_some_out
-from skboot._sampling.schemes import BLOCK_KINDS, Blocks, Units, make_blocks
+from skboot._sampling.schemes import BLOCK_KINDS, Blocks, Units, check_block_size, make_blocks
 from skboot._sampling.seeds import HOLDOUT, SPLITS, root_seed, stream
 from skboot._typing import Array, Seed, TrainTest
 
@@ -360,7 +360,8 @@ class BlockBootstrapSplit(BaseBootstrapSplit):
     def _blocks(self, n: int, X: Any, y: Any) -> Blocks:
         """The scheme for the first ``n`` rows."""
         kind = check_choice("kind", self.kind, BLOCK_KINDS)
-        return make_blocks(n, self.block_size, lambda: series_of(X, y, n), kind)
+        check_block_size(self.block_size, Units(n))
+        return make_blocks(Units(n), self.block_size, lambda: series_of(X, y, n), kind)
 
     def _splits(self, n: int, X: Any, y: Any, groups: Array | None) -> Iterator[TrainTest]:
         end, start = self._layout(n)

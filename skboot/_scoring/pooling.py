@@ -83,9 +83,7 @@ def _scores(metrics: Sequence[Metric], sample: Sample) -> Array:
     return kernel_scores([metric.kernel_on(sample) for metric in metrics], sample)
 
 
-def repeats_of(
-    model: ModelOnSplits, response: Sequence[str]
-) -> list[Repeat]:
+def repeats_of(model: ModelOnSplits, response: Sequence[str]) -> list[Repeat]:
     """Less the folds that lack the response, and the rounds that are left empty."""
     rounds: dict[int, list[Predictions]] = {}
     for fold in model.fits.of(Role.FOLD):

@@ -121,7 +121,8 @@ class Resampler:
     def _call(self, functions: Kernels, rng: np.random.Generator, size: int, part: slice) -> Array:
         if not isinstance(self.scheme, Blocks):
             return functions(self.scheme.per_row(self.scheme.counts(rng, size)[part]))
-        drawn = self.scheme.indices(rng, size)[part]  # a function may rely on the order in a block
+        # A function may rely on the order in a block.
+        drawn = list(map(self.scheme.rows, self.scheme.indices(rng, size)[part]))
         passes = [kernel for kernel in functions.passes if isinstance(kernel, Called)]
         return functions.conclude(np.vstack([kernel.vector.on_rows(drawn) for kernel in passes]))
 

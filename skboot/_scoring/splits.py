@@ -78,8 +78,10 @@ class ModelOnSplits:
 
     @cached_property
     def pooled(self) -> Predictions:
-        """Each tested row once: from the first repeat of the folds, or else from the first split."""
-        if self.design.kind in (Kind.TEST_SET, Kind.FIXED_TEST) and (final := self.fits.of(Role.FINAL)):
+        """Each tested row once: from the first repeat of the folds, or else its first split."""
+        if self.design.kind in (Kind.TEST_SET, Kind.FIXED_TEST) and (
+            final := self.fits.of(Role.FINAL)
+        ):
             return final[0]
         fits = [*self.fits.of(Role.FOLD), *self.resamples]
         return joined([fit for fit in fits if len(fit.responses) == len(self.fits.methods)] or fits)

@@ -15,9 +15,11 @@ DRAWS = 400
 
 
 def draws_together(
-    parts: Sequence[tuple[ModelOnSplits, Sequence[Metric]]], whole: ModelOnSplits, positions: Sequence[Array] = ()
+    parts: Sequence[tuple[ModelOnSplits, Sequence[Metric]]],
+    whole: ModelOnSplits,
+    positions: Sequence[Array] = (),
 ) -> Array:
-    """Of shape (parts, metrics, draws). ``positions`` are those of each part's rows in the whole."""
+    """Of shape (parts, metrics, draws). ``positions`` place each part's rows in the whole."""
     design, tested = whole.design, whole.pooled.rows
     scheme = design.take(tested).scheme(lambda: row_losses(whole.pooled_sample()))
     scored = []
@@ -28,5 +30,7 @@ def draws_together(
     rng, size, found = stream(design.seed, INFERENCE), batch_size(scheme.n_rows), []
     for start in range(0, DRAWS, size):
         counts = scheme.per_row(scheme.counts(rng, min(size, DRAWS - start)))
-        found.append([kernel_scores(kernels, sample, counts[:, at]) for kernels, sample, at in scored])
+        found.append(
+            [kernel_scores(kernels, sample, counts[:, at]) for kernels, sample, at in scored]
+        )
     return np.concatenate(found, axis=2)

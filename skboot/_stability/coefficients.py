@@ -15,6 +15,7 @@ from skboot._inference.classical import classical
 from skboot._inference.distributions import Clipped, Wald
 from skboot._inference.estimate import Estimate, undefined
 from skboot._results.interval import Interval, Report
+from skboot._sampling.evidence import Evidence
 from skboot._scoring.draws import defined, spread
 from skboot._stability.attributes import FittedAttributes
 from skboot._stability.support import Support
@@ -60,7 +61,7 @@ class Stability:
     whole: FittedAttributes
     fits: list[FittedAttributes]
     stretch: float
-    df: float
+    evidence: Evidence
     percentile: bool
     level: float
     support: Support
@@ -74,11 +75,16 @@ class Stability:
     def _interval(self, value: float, fitted: Array, bounds: Bounds, units: float) -> Interval:
         draws = value + self.stretch * (fitted - value)
         error, count = spread(draws), len(defined(draws))
-        if math.isnan(value + error) or (units < 2 and (value or error)):
+        if math.isnan(value + error) or (
+            (units < 2 or self.evidence.is_lacking) and (value or error)
+        ):
             return Interval(undefined(value, draws, "t"), self.level)
-        if self.percentile and units >= FEW_UNITS:
+        if self.percentile and units >= FEW_UNITS and not self.evidence.is_uneven:
             return Interval(classical("percentile", value, draws, bounds), self.level)
-        df = min(self.df, max(units - 1, 1))
+        df, error = (
+            min(self.evidence.df, max(units - 1, 1)),
+            error / math.sqrt(self.evidence.evenness),
+        )
         confidence = Wald(value, error, 1 / (1 / df + 1 / (count - 1)), count=count)
         return Interval(Estimate(value, error, draws, Clipped(confidence, bounds), "t"), self.level)
 
