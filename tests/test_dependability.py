@@ -147,6 +147,7 @@ def test_tiny_data_gives_a_sound_result_or_our_error(name, rows, grouped, varian
             found.low <= found.high + 1e-12
             or found.n_undefined >= found.n_resamples - 1
             or np.isnan(found.estimate)
+            or (name == "estimator" and result.notes)  # too few rows for a coefficient, as it says
         )
         assert found.pvalue is None or not found.pvalue <= 0
         assert found.to_dict()["n_resamples"] >= 2

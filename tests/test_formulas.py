@@ -212,7 +212,7 @@ def test_multiclass_dirichlet_limits_are_corrected_for_bias():
 @pytest.mark.parametrize(
     ("metric", "power"), [("mean_squared_error", 2), ("mean_absolute_error", 1)]
 )
-def test_regression_limits_are_the_bootstrap_t(metric, power):
+def test_regression_limits_are_the_bootstrap_t_or_allow_for_the_tail(metric, power):
     # Skewed losses set the bootstrap-t apart from any symmetric interval.
     n, rng = 30, np.random.default_rng(0)
     errors = stats.lognorm.ppf((np.arange(n) + 0.5) / n, 1)
@@ -234,7 +234,13 @@ def test_regression_limits_are_the_bootstrap_t(metric, power):
     tolerance = 4 * np.sqrt(0.025 * 0.975 * (1 / 100_000 + 1 / 50_000))
     assert tails(*log_t_limits(centre, error, n - 1))[1] > 0.025 + 4 * tolerance
     assert interval.estimate == pytest.approx(centre)
-    assert tails(*limits(interval)) == pytest.approx((0.025, 0.025), abs=tolerance)
+    assert tails(*limits(interval))[0] == pytest.approx(0.025, abs=tolerance)
+    # The upper limit is the further of the bootstrap-t's and that of a gamma with one more row.
+    step = 1.7 * (losses.max() - centre) / n
+    mean, variance = centre + step, error**2 * n / (n - 1) + step**2
+    padded = stats.gamma.ppf(0.975, mean**2 / variance, scale=variance / mean)
+    studentized = centre - np.quantile(pivots, 0.025) * error
+    assert interval.high == pytest.approx(max(padded, studentized), rel=0.04)
 
 
 # At 80%, few data sets can show an interval to be too wide as well as too narrow.

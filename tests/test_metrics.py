@@ -577,10 +577,10 @@ def test_routing_brings_metadata_to_a_metric(binary, rng):
     assert scores[2] == pytest.approx(scores[0])
 
 
-@pytest.mark.parametrize(
-    "metric", [make_metric("recall", average=None), make_metric("confusion_matrix")]
-)
-def test_bootstrap_scorer_turns_each_entry_its_own_way(metric, binary):
+def test_bootstrap_scorer_gives_each_entry(binary):
+    with pytest.raises(ValueError, match="better in different directions"):
+        BootstrapScorer(make_metric("confusion_matrix"))
+    metric = make_metric("recall", average=None)
     scorer, model = BootstrapScorer(metric), GaussianNB().fit(*binary)
     assert scorer(model, *binary) == pytest.approx(metric(model, *binary))
     results = cross_validate(model, *binary, scoring=scorer, cv=BootstrapSplit(10, random_state=0))

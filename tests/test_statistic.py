@@ -114,7 +114,7 @@ def test_a_statistic_cannot_change_the_data():
         ([1], np.mean, {}, "at least 2 rows"),
         (range(20), np.unique, {}, "fixed shape"),
         (range(20), np.mean, {"method": "logit"}, "between 0 and 1"),
-        (range(20), np.mean, {"groups": range(20), "block_size": 2}, "cannot be combined"),
+        (range(20), np.mean, {"strata": [0, 1] * 10, "block_size": 2}, "cannot be combined"),
         (range(20), np.mean, {"groups": range(20), "distribution": stats.norm}, "do not apply"),
         (
             range(20),
@@ -128,3 +128,18 @@ def test_a_statistic_cannot_change_the_data():
 def test_bad_input(data, statistic, options, message):
     with pytest.raises(ValueError, match=message):
         bootstrap_statistic(data, statistic, **options)
+
+
+@pytest.mark.parametrize("statistic", [np.mean, np.median, np.std, np.var, stats.skew])
+@pytest.mark.parametrize("options", [{}, {"groups": np.arange(61) // 3}, {"block_size": 4}])
+def test_fast_paths_give_what_single_calls_give(statistic, options, rng):
+    # So few rows are drawn by index on every path, and so get the same resamples.
+    x, options = (
+        rng.exponential(size=61).round(1),
+        {"n_resamples": 40, "random_state": 0, **options},
+    )
+    fast, slow = (
+        bootstrap_statistic(x, each, method="percentile", **options)
+        for each in (statistic, lambda v: statistic(v))
+    )
+    assert fast.distribution == pytest.approx(slow.distribution)

@@ -1,9 +1,10 @@
 """The bootstrap for any statistic."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from inspect import signature
 from typing import Any, TypedDict, Unpack, overload
 
@@ -15,6 +16,9 @@ from skboot._data.arrays import check_lengths, take
 from skboot._data.places import Place, columns_of, with_column
 from skboot._inference import classical
 from skboot._inference.holdout import estimate
+from skboot._metrics.function import parameters_of
+from skboot._metrics.kernel import Kernel
+from skboot._metrics.summaries import kernel_for
 from skboot._results.interval import Interval, Report, warn_if_degenerate
 from skboot._sampling.batches import CACHE_CELLS, in_batches
 from skboot._sampling.evidence import evidence_of
@@ -22,6 +26,7 @@ from skboot._sampling.fresh_ids import id_rows, ignores_ids, is_id
 from skboot._sampling.jackknife import jackknife
 from skboot._sampling.schemes import Blocks, Units, make_scheme, read_structure
 from skboot._sampling.seeds import INFERENCE, RESAMPLES, root_seed, stream
+from skboot._scoring.resampler import Resampler
 from skboot._scoring.scores import HoldoutScores, Scale
 from skboot._typing import UNBOUNDED, Array, BlockSize, HoldoutMethod, Rows, Seed
 
@@ -79,6 +84,40 @@ class _Statistic:
     def _relabelled_value(self, ids: list[tuple[int, Place]], rows: Array, source: Array) -> Array:
         return self.over([self._relabelled(ids, rows, source)])
 
+    def kernel(self) -> Kernel | None:
+        """For NumPy's own summaries of a vector of numbers."""
+        [data, *others] = self.arrays
+        if others or np.ndim(data) != 1 or isinstance(data, np.ma.MaskedArray):
+            return None
+        values = np.asarray(data)
+        plain = values.dtype.kind in "biuf" and np.isfinite(values).all()
+        return kernel_for(self.function, values.astype(float)) if plain else None
+
+    @cached_property
+    def takes_batches(self) -> bool:
+        """Whether it has an ``axis``, as in SciPy, along which it gives what single calls give."""
+        vectors = all(type(each) is np.ndarray and each.ndim == 1 for each in self.arrays)
+        if (
+            not vectors
+            or self.keys
+            or self.scheme.groups is not None
+            or "axis" not in parameters_of(self.function)
+        ):
+            return False
+        drawn = self.scheme.indices(np.random.default_rng(0), 3)
+        alone = self.over(zip(*(each.take(drawn) for each in self.arrays), strict=True))
+        try:
+            together = self._along_rows(drawn)
+        except (TypeError, ValueError, IndexError):
+            return False
+        return together.shape == alone.shape and np.allclose(together, alone, 1e-6, 0, True)
+
+    def _along_rows(self, drawn: Array) -> Array:
+        values = np.array(
+            self.function(*(each.take(drawn) for each in self.arrays), axis=-1), float
+        )
+        return np.where(np.isfinite(values), values, np.nan).reshape(-1, len(drawn))
+
     def _listed(self, value: Any) -> Any:
         return value if self.keys is None else [value.get(key, np.nan) for key in self.keys]
 
@@ -100,6 +139,9 @@ class _Statistic:
 
     def resampled(self, rng: np.random.Generator, size: int, _: slice) -> Array:
         drawn = self.scheme.indices(rng, size)
+        if self.takes_batches:
+            with suppress(ValueError, ArithmeticError):  # single calls then tell which resample
+                return self._along_rows(drawn)
         vectors = all(type(a) is np.ndarray and a.ndim == 1 for a in self.arrays)
         if vectors and self.scheme.groups is None:  # a batch of wide rows could fill the memory
             return self.over(zip(*(a.take(drawn, axis=0) for a in self.arrays), strict=True))
@@ -109,6 +151,9 @@ class _Statistic:
         return self._on_units(drawn)
 
     def deleted(self, kept: Array) -> Array:
+        if self.takes_batches and not np.ptp(kept.sum(1)):
+            with suppress(ValueError, ArithmeticError):
+                return self._along_rows(kept.nonzero()[1].reshape(len(kept), -1))
         return self._on_units(map(np.flatnonzero, kept))
 
     def _on_units(self, samples: Any) -> Array:
@@ -288,14 +333,23 @@ def bootstrap_statistic(
             f"method='logit' needs a statistic strictly between 0 and 1, got {task.values}. "
             "Use method='auto'."
         )
-    work: Any = task.resampled
-    if distribution is not None:
-        work = partial(task.simulated, _simulator(distribution, arrays))
-    size = min(max(1, 2 * CACHE_CELLS // n), 50)
-    draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, size)
-    influence: Any = [None if distribution is None else np.zeros(1)] * len(draws)
-    if independent and method in ("auto", "bca"):
-        influence = jackknife(task.deleted, scheme, stream(seed, INFERENCE))
+    skewed = independent and method in ("auto", "bca")
+    influence: Any = [None if distribution is None else np.zeros(1)] * len(task.values)
+    if distribution is None and (kernel := task.kernel()):
+        resampler = Resampler(scheme, None, seed)
+        draws = resampler.draw([kernel], n_resamples, n_jobs)[0]
+        if method == "bca":
+            influence = resampler.jackknife([kernel])
+        elif skewed:  # a median has no skew: a row can only be above it or below
+            influence = [resampler.influence(kernel) if kernel.has_gradient else np.zeros(1)]
+    else:
+        work: Any = task.resampled
+        if distribution is not None:
+            work = partial(task.simulated, _simulator(distribution, arrays))
+        size = min(max(1, 2 * CACHE_CELLS // n), 50)
+        draws = in_batches(work, n_resamples, size, (seed, RESAMPLES), n_jobs, size)
+        if skewed:
+            influence = jackknife(task.deleted, scheme, stream(seed, INFERENCE))
 
     names = task.keys or (
         list(np.ndindex(task.shape)) if len(task.shape) > 1 else range(len(draws))

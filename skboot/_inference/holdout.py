@@ -46,19 +46,27 @@ def infer_test_set(
     """``shared`` holds the same models' scores, on resamples that are the same for all."""
     estimates = [estimate(scores, method) for scores in own]
     first, draws = shared[0], np.array([scores.draws for scores in shared])
-    # The textbook methods take the resamples as they are.
-    shrinkage = np.array([each.evidence.shrinkage if method == "auto" else 1 for each in shared])
-    errors = np.array([spread(each) for each in draws]) / np.sqrt(shrinkage)
-    df = np.array([each.evidence.df for each in shared])
-    pairs, accelerations = np.zeros((1, 1)), None
+    values = np.array([scores.value for scores in own])
+    errors, pairs, df, accelerations = (
+        np.array([estimates[0].standard_error]),
+        np.zeros((1, 1)),
+        np.ones(1),
+        None,
+    )
     if len(shared) > 1:
+        # The textbook methods take the resamples as they are.
+        shrinkage = np.array(
+            [each.evidence.shrinkage if method == "auto" else 1 for each in shared]
+        )
+        errors = np.array([spread(each) for each in draws]) / np.sqrt(shrinkage)
         pairs = pair_spreads(draws)[0] / np.sqrt(np.minimum.outer(shrinkage, shrinkage))
+        df = np.array([each.evidence.df for each in shared])
+        df = np.minimum.outer(df, df)
         if method == "auto":
             pairs = np.maximum(pairs, _least_error(shared, pairs))
         if method == "bca":
             deleted = np.array([scores.jackknife for scores in shared])
             accelerations = np.array([classical.acceleration(each - deleted) for each in deleted])
-    values = np.array([scores.value for scores in own])
     label = "paired t" if method == "auto" else method
     return Inferred(
         estimates,
@@ -67,7 +75,7 @@ def infer_test_set(
             errors,
             draws,
             pairs,
-            np.minimum.outer(df, df),
+            df,
             label,
             first.scale.bounds,
             seed,
@@ -104,7 +112,10 @@ def estimate(scores: HoldoutScores, method: str) -> Estimate:
     if scale.pseudo_loss is None or evidence.is_uneven:
         deviations = defined(draws) - mean(draws)
         skewed = score_interval(value, variance, deviations, scale, df, len(deviations))
-        found = replace(found, confidence=Clipped(Wider(found.confidence, skewed), scale.bounds))
+        wider: ConfidenceDistribution = Wider(found.confidence, skewed)
+        if scores.jackknife is not None and not scale.of_classes:
+            wider = with_unseen_tail(wider, value, variance, scores.jackknife, scale)
+        found = replace(found, confidence=Clipped(wider, scale.bounds))
     return without_errors(found, scale, evidence.units)
 
 

@@ -42,7 +42,7 @@ def own_df(scores: HoldoutScores | RefitScores) -> float:
     evidence, scale = scores.evidence, scores.scale
     if scale.counted:
         return evidence.df_of_all
-    relieved = scale.padded or any(scale.unseen)
+    relieved = (scale.padded or any(scale.unseen)) and not evidence.is_lacking
     return min(PADDED_DF * evidence.df, evidence.df_of_all) if relieved else evidence.df
 
 
@@ -112,7 +112,7 @@ def with_unseen_tail(
         return confidence
     side, end = (1, low) if math.isinf(high) else (-1, high)
     step = UNSEEN_TAIL * float((side * influence).max())
-    if not step > 0:
+    if not (step > 0 and side * (value - end) >= 0):
         return confidence
     gamma = PaddedLoss(side * (value - end), variance, math.inf, POSITIVE, math.inf, 1.0, step)
     return Wider(confidence, Linear(gamma, side, end), side)

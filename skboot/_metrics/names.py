@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from sklearn import metrics as sklearn_metrics
@@ -20,6 +21,7 @@ from skboot._typing import Metrics
 _SKLEARN_NAMES = frozenset(sklearn_metrics.get_scorer_names())
 
 
+@lru_cache
 def _find(name: str) -> Metric | None:
     plain = name.removeprefix("neg_")
     for spelling in plain, plain.removesuffix("_score"), f"{plain}_score":

@@ -90,6 +90,8 @@ def _declared(metric: Metric, base: str, target: Target, options: Mapping[str, A
             raise ValueError(f"{metric.name!r} needs numbers, but y holds text. Try 'accuracy'.")
         if declared.uses_pos_label:
             target.require_positive(repr(metric.name))
+        if metric.kernel is declared.kernel and metric.tasks == declared.tasks and not options:
+            return metric
         kernel = (
             partial(declared.kernel, **options) if declared.kernel and options else declared.kernel
         )

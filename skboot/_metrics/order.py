@@ -10,29 +10,39 @@ from skboot._typing import Array
 
 
 def weighted_quantile(ordered: Array, weights: Array, level: float) -> Array:
-    """Along the last axis. Where the level falls between two values, their mean."""
-    below = running(weights)[..., 1:]
-    wanted, last = level * below[..., -1:], below.shape[-1] - 1
-    low = np.count_nonzero(below < wanted * (1 - ROUNDING), axis=-1, keepdims=True)
-    high = np.count_nonzero(below <= wanted * (1 + ROUNDING), axis=-1, keepdims=True)
-    ends = np.concatenate([low, high], axis=-1).clip(max=last)
-    middle = np.take_along_axis(np.broadcast_to(ordered, below.shape), ends, -1).mean(-1)
-    return np.where(below[..., -1] > 0, middle, np.nan)
+    """Under each row of ``weights``. Where the level falls between two values, their mean."""
+    below = running(weights)[:, 1:]
+    wanted = level * below[:, -1:] * [1 - ROUNDING, 1 + ROUNDING]
+    # A bisection of all the rows at once, for the first places that reach and that pass the level.
+    ends, rows, last = (
+        np.zeros(wanted.shape, np.intp),
+        np.arange(len(below))[:, None],
+        below.shape[1] - 1,
+    )
+    for bit in reversed(range(last.bit_length())):
+        ends += (below[rows, np.minimum(ends + (1 << bit) - 1, last)] < wanted) << bit
+    middle = np.broadcast_to(ordered, below.shape)[rows, ends.clip(max=last)].mean(1)
+    return np.where(below[:, -1] > 0, middle, np.nan)
 
 
-class MedianError(Kernel):
+class Median(Kernel):
+    """Of each row of ``values``, averaged."""
+
     has_gradient = False
 
-    def __init__(self, sample: Sample) -> None:
-        y, predicted = sample.amounts()
-        errors = np.abs(y - predicted).reshape(len(y), -1).T
-        self.outputs = [(np.sort(own), np.argsort(own)) for own in errors]
+    def __init__(self, values: Array) -> None:
+        self.outputs = [(np.sort(own), np.argsort(own)) for own in values]
 
     def __call__(self, weights: Array) -> Array:
         medians = [
             weighted_quantile(own, weights.take(order, -1), 0.5) for own, order in self.outputs
         ]
         return np.mean(medians, axis=0)
+
+
+def median_error(sample: Sample) -> Median:
+    y, predicted = sample.amounts()
+    return Median(np.abs(y - predicted).reshape(len(y), -1).T)
 
 
 def _one_output(sample: Sample) -> tuple[Array, Array]:

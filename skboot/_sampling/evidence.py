@@ -12,6 +12,7 @@ from skboot._sampling.schemes import Blocks, Units
 from skboot._typing import Array
 
 FEWEST_DF = 0.5  # with less, one unit is nearly all there is
+LONE_UNIT = 0.25  # the df and shrinkage of a class of one: too few alone, and little among many
 UNEVEN = 0.95
 
 
@@ -77,8 +78,8 @@ def evidence_of(
         ).T
         # Satterthwaite's formula, with each class's variance taken to be alike, and not estimated.
         parts = 1 / counts / (1 / counts).sum()
-        df = float(1 / (parts**2 / np.maximum(counts - 1, 1e-9)).sum())
-        shrinkage = float(1 / (parts / shrinkages).sum())
+        df = float(1 / (parts**2 / np.maximum(counts - 1, LONE_UNIT)).sum())
+        shrinkage = float(1 / (parts / np.where(counts > 1, shrinkages, LONE_UNIT)).sum())
     # Strata and blocks cost degrees of freedom of their own.
     df_of_all = scheme.df * (of_all - 1) / max(n - 1, 1)
     shrinkage = min(shrinkage, shrinkage_of_all) * scheme.shrinkage / max(1 - 1 / n, 1e-6)

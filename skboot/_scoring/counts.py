@@ -36,7 +36,10 @@ class Cells:
     def counts_of(self, kernel: Confusion, value: float) -> Counts:
         kernel = kernel.on(self.table)
         rows = self.counts[kernel.evidence(self.counts)].sum() or 1.0
-        variance = float(kernel.gradient(self.counts) ** 2 @ self.counts)
+
+        def variance() -> float:
+            return float(kernel.gradient(self.counts) ** 2 @ self.counts)
+
         return Counts(
             value, kernel.is_share, rows, variance, partial(self._posterior, kernel, value)
         )

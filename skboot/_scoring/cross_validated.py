@@ -17,7 +17,13 @@ from skboot._scoring.counts import Cells
 from skboot._scoring.distance import profile_of
 from skboot._scoring.draws import mean
 from skboot._scoring.evidence import evidence_behind, scale_of
-from skboot._scoring.pooling import Repeat, pooling_correction, repeats_of
+from skboot._scoring.pooling import (
+    Repeat,
+    mean_of_real_folds,
+    pooling_correction,
+    repeats_of,
+    small_fold_bias,
+)
 from skboot._scoring.scores import Influence, RefitScores
 from skboot._scoring.splits import ModelOnSplits, kernel_scores, stored_scores
 from skboot._typing import Array
@@ -64,7 +70,7 @@ def cross_validated(model: ModelOnSplits, metrics: Sequence[Metric]) -> list[Ref
             for r, repeat in enumerate(repeats_of(model, response))
         ]
         for m, of_repeats in zip(own, zip(*repeats, strict=True), strict=False):
-            each[m] = _centred(each[m], of_repeats)
+            each[m] = _centred(model, metrics[m], each[m], of_repeats)
     for m, metric in enumerate(metrics):
         if metric.stored:
             each[m] = replace(each[m], value=_mean_of_folds(model, metric, each[m].value))
@@ -110,7 +116,9 @@ def _facts(repeat: Repeat, metric: Metric, kernel: Kernel | None, value: float) 
     }
 
 
-def _centred(scores: RefitScores, repeats: Sequence[OfRepeat]) -> RefitScores:
+def _centred(
+    model: ModelOnSplits, metric: Metric, scores: RefitScores, repeats: Sequence[OfRepeat]
+) -> RefitScores:
     """Moved from the mean out-of-bag score to the repeats' centre."""
     first, value = repeats[0], mean(np.array([each.value for each in repeats]))
     if any(each.value == math.inf for each in repeats) and math.isnan(value):
@@ -122,9 +130,12 @@ def _centred(scores: RefitScores, repeats: Sequence[OfRepeat]) -> RefitScores:
     if first.folds is not None:
         folds = [(each.folds, each.sizes) for each in repeats]
         correction = pooling_correction(value, *zip(*folds, strict=True))
-        value = float(np.clip(value + correction, *scores.scale.bounds))
         if correction**2 > SPOILED**2 * (terms**2).sum(1).mean():
             terms = _of_resamples(scores.out_of_bag or (), len(terms), scores.n_units)
+            if model.observed.target.classes is None:
+                real = mean_of_real_folds(*zip(*folds, strict=True))
+                correction = real - small_fold_bias(model, metric, scores.draws) - value
+        value = float(np.clip(value + correction, *scores.scale.bounds))
     return replace(scores, value=value, repeats=terms)
 
 

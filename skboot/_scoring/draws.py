@@ -19,11 +19,12 @@ def mean(draws: Array) -> float:
 
 def spread(draws: Array) -> float:
     """The standard deviation of the defined draws; exactly 0 if they differ by rounding alone."""
-    values = defined(draws)
+    values = defined(draws).astype(float, copy=False)
     if len(values) < 2:
         return math.nan
     centre = values.sum() / len(values)
-    deviation = math.sqrt((values - centre) @ (values - centre) / (len(values) - 1))
+    values -= centre
+    deviation = math.sqrt(values @ values / (len(values) - 1))
     return deviation if deviation > 1e-14 * abs(centre) else 0.0
 
 

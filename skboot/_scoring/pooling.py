@@ -15,8 +15,9 @@ from skboot._metrics.kernel import Kernel
 from skboot._metrics.metric import Metric
 from skboot._metrics.sample import Sample
 from skboot._sampling import partition
+from skboot._sampling.plan import N_FOLDS
 from skboot._sampling.seeds import MIXING, stream
-from skboot._scoring.draws import defined
+from skboot._scoring.draws import defined, mean
 from skboot._scoring.splits import ModelOnSplits, joined, kernel_scores
 from skboot._typing import Array
 
@@ -112,9 +113,29 @@ def pooling_correction(pooled: float, scores: Sequence[Array], sizes: Sequence[A
         return 0.0
     # The bias of a small fold goes with the variance of its score, which vanishes at a bound.
     steadier = np.fmin(np.nanvar(real) / np.nanvar(mixed), 1)
-    small_fold_bias = steadier * (_means(mixed, mixed_sizes).mean() - pooled)
-    correction = _means(real, real_sizes).mean() - small_fold_bias - pooled
+    bias = steadier * (_means(mixed, mixed_sizes).mean() - pooled)
+    correction = _means(real, real_sizes).mean() - bias - pooled
     return float(correction * min((z - NOISE) / (SIGNAL - NOISE), 1))
+
+
+def mean_of_real_folds(scores: Sequence[Array], sizes: Sequence[Array]) -> float:
+    return mean(_means(*(np.vstack([own[_REAL] for own in each]) for each in (scores, sizes))))
+
+
+def small_fold_bias(model: ModelOnSplits, metric: Metric, out_of_bag: Array) -> float:
+    """From each resample's test rows, scored in pieces of a fold's size.
+
+    Pooling can turn a correlation round, and its bias with it, which mixed folds then get wrong.
+    """
+    count, gaps = max(round(model.tested * N_FOLDS), 2), []
+    units = model.design.units
+    piece = units.per_row(stream(model.design.seed, MIXING).permutation(units.n_units) % count)
+    for fit, whole in zip(model.resamples, out_of_bag, strict=True):
+        sample, members = model.sample(fit), piece[fit.rows] == np.arange(count)[:, None]
+        scores = kernel_scores([metric.kernel_on(sample)], sample, members.view(np.uint8))
+        gaps.append(mean(_means(scores, members.sum(1)[None])) - whole)
+    # The bias goes as one over the rows, and the whole test set has some of its own.
+    return float(np.nan_to_num(mean(np.array(gaps)))) * model.tested * (N_FOLDS - 1) / (count - 1)
 
 
 def _means(scores: Array, sizes: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from skboot._sampling.evidence import Evidence
 from skboot._typing import Array, Bounds
@@ -41,9 +42,14 @@ class Counts:
     value: float
     is_share: bool
     rows: float  # that bear on it
-    variance: float  # that independent rows would give it
+    find_variance: Callable[[], float]
     # Its draws under a Dirichlet posterior, after the counts are divided by a design effect.
     posterior: Callable[[float], Array]
+
+    @cached_property
+    def variance(self) -> float:
+        """That which independent rows would give it."""
+        return self.find_variance()
 
 
 @dataclass(frozen=True)
