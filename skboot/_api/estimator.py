@@ -1,10 +1,13 @@
 """A meta-estimator that predicts as usual and knows how good and how stable it is."""
 
+import zlib
 from collections.abc import Callable
 from copy import deepcopy
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy import sparse, stats
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
@@ -16,7 +19,9 @@ from skboot._api.from_estimator import RefitOptions, Refits
 from skboot._api.from_predictions import ONLY_MODEL
 from skboot._api.placement import check_placement
 from skboot._checks import check_level, public
+from skboot._data.arrays import as_array, check_lengths
 from skboot._data.target import Task
+from skboot._fitting.frozen import is_frozen
 from skboot._fitting.loop import fit_whole
 from skboot._results.interval import Report
 from skboot._sampling.evidence import evidence_of
@@ -27,6 +32,8 @@ from skboot._stability.support import Support, read_support
 from skboot._typing import CV, Array, Estimator, Label, MemoryLike, Metrics, RefitMethod, Rows, Seed
 
 RESAMPLES = 100  # the spread of a coefficient settles more slowly than a score's interval
+CHECKSUM_CELLS = 2**20  # summed at a time, to bound the memory
+FALSE_ALARM = 1e-6  # the chance of taking new rows for training rows
 _DELEGATED = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
 
 
@@ -35,6 +42,62 @@ class PredictionLimits(NamedTuple):
 
     low: Array
     high: Array
+
+
+def _bits(values: Array) -> Array:
+    """32 bits for each value, whatever its dtype. Zero has none set, as if it were not stored."""
+    if values.dtype.kind in "biuf":
+        # Single precision, so that a copy in it, or one read back from text, still matches.
+        single = values.astype(np.float32) + np.float32(0)
+        return np.where(np.isnan(single), np.float32("nan"), single).view(np.uint32)
+    values = values.astype(object)
+    numeric = np.vectorize(lambda each: isinstance(each, Real | np.bool_), otypes=[bool])(values)
+    bits = _bits(np.where(numeric, values, 0).astype(float))
+    bits[~numeric] = [zlib.crc32(ascii(str(each)).encode()) for each in values[~numeric]]
+    return bits
+
+
+def _terms(values: Array, columns: Array) -> Array:
+    """What each value adds to its row's checksum."""
+    bits = _bits(values).astype(np.uint64)
+    terms = bits | (columns.astype(np.uint64) << np.uint64(32))
+    for _ in range(3):  # so that every bit moves every other, and sums do not cancel
+        terms *= np.uint64(0x9E3779B97F4A7C15)
+        terms ^= terms >> np.uint64(29)
+    return np.where(bits == 0, np.uint64(0), terms)
+
+
+def _checksums(X: Any, y: Rows) -> Array:
+    """One for each row with its label, in any container. Sorted, so that order is lost."""
+    n = check_lengths(X=X, y=y)
+    sums = _terms(as_array("y", y).reshape(n, -1)[:, 0], np.array([0]))
+    if sparse.issparse(X):
+        cells = X.tocoo()
+        np.add.at(sums, cells.row, _terms(cells.data, cells.col + 1))
+        return np.sort(sums)
+    try:
+        table = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None).reshape(n, -1)
+    except (TypeError, ValueError):  # rows that no array holds
+        table = np.fromiter(X, object)[:, None]
+    columns, step = np.arange(table.shape[1]) + 1, CHECKSUM_CELLS // (table.shape[1] + 1) + 1
+    for start in range(0, n, step):
+        sums[start : start + step] += _terms(table[start : start + step], columns).sum(1)
+    return np.sort(sums)
+
+
+def _mostly_among(given: Array, trained: Array) -> bool:
+    """Whether over half of the rows are training rows, allowing for discrete rows that repeat.
+
+    By Good and Turing's rule, a new row is unlike all n training rows with chance n1 / n, and
+    like one that occurred once with chance 2 * n2 / n, where nk kinds of row occurred k times.
+    """
+    kinds, counts = np.unique(trained, return_counts=True)
+    once = kinds[counts == 1]
+    if np.isin(given, kinds, invert=True).mean() >= len(once) / len(trained) / 2:
+        return False
+    hits, by_chance = np.isin(once, given).sum(), 2 * (counts == 2).sum()
+    total = len(given) + len(trained)
+    return bool(stats.hypergeom.sf(hits - 1, total, hits + by_chance, len(given)) < FALSE_ALARM)
 
 
 def _has(method: str) -> Callable[[Any], bool]:
@@ -243,6 +306,8 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             "positive": positive,
             **inspector.summarize(snapshots, scale, level),
         }
+        if y is not None and target.classes is not None and not is_frozen(self.estimator):
+            results["checksums"] = _checksums(job.inputs.X, y)
         self.report_ = Report({}, "No scores: the estimator has no score method.")
         if record.metrics or target.task != Task.OTHER:
             self.report_ = Evaluation(record, self.n_jobs, self.verbose).report()
@@ -250,6 +315,32 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         self._stretch, self._classes = scale, inspector.classes
         self._columns = [each.columns for each in snapshots] if self.store_estimators else []
         return output
+
+    def _validation_of(self, X: Any, y: Rows) -> Evaluation | None:
+        """The evaluation of these rows if they are the training rows, and None if they are new."""
+        trained = self._results.get("checksums")
+        if trained is None:
+            return None
+        names = list(getattr(self, "feature_names_in_", ()))
+        if names and set(names) <= set(getattr(X, "columns", ())):
+            X = X[names]  # a pipeline may pick its columns by name
+        given = _checksums(X, y)
+        if np.array_equal(given, trained):
+            if self.report_.evaluation is None:
+                raise ValueError(
+                    "These are the BootstrapEstimator's training rows, on which it looks better "
+                    "than it is, and its validated predictions were dropped when it was pickled "
+                    "or copied. Pass new rows, fit it again, or save report_.evaluation before "
+                    "pickling and use from_evaluation."
+                )
+            return self.report_.evaluation
+        if _mostly_among(given, trained):
+            raise ValueError(
+                "These are mostly the BootstrapEstimator's training rows, on which it looks better "
+                "than it is. Pass only new rows, or exactly the training rows for the validated "
+                "result. For some of those, use from_evaluation(report_.evaluation.subset(mask))."
+            )
+        return None
 
     predict = _delegate("predict")
     predict_proba = _delegate("predict_proba")
