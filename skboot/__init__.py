@@ -9,7 +9,13 @@ from skboot._api.statistic import bootstrap_statistic
 from skboot._api.validate import bootstrap_validate, compare_estimators
 from skboot._checks import BootstrapWarning
 from skboot._metrics.metric import Metric
-from skboot._plot.curves import CalibrationBandDisplay, PrecisionRecallBandDisplay, RocBandDisplay
+from skboot._plot.confusion import ConfusionIntervalDisplay
+from skboot._plot.curves import (
+    CalibrationBandDisplay,
+    DecisionCurveDisplay,
+    PrecisionRecallBandDisplay,
+    RocBandDisplay,
+)
 from skboot._plot.forest import ForestDisplay
 from skboot._plot.instability import InstabilityDisplay
 from skboot._plot.intervals import ConvergenceDisplay, DistributionDisplay
@@ -35,8 +41,10 @@ __all__ = [
     "BootstrapWarning",
     "CalibrationBandDisplay",
     "Comparison",
+    "ConfusionIntervalDisplay",
     "ConvergenceDisplay",
     "Curve",
+    "DecisionCurveDisplay",
     "DistributionDisplay",
     "Evaluation",
     "ForestDisplay",

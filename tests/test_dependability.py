@@ -48,7 +48,7 @@ def band(kind):
     def call(y, x, g, i):
         found = kind.from_predictions(y, x, groups=g, ax=AXES, **FEW)
         AXES.legend_.remove()
-        for artist in [*AXES.lines, *AXES.collections]:
+        for artist in [*AXES.lines, *AXES.collections, *AXES.patches]:
             artist.remove()
         assert (found.low <= found.high).all()
         return {}
@@ -110,6 +110,7 @@ CALLS = {
     ),
     **{name: splitter(getattr(skboot, name)) for name in skboot.__all__ if name.endswith("Split")},
     **{name: band(getattr(skboot, name)) for name in skboot.__all__ if "Band" in name},
+    "DecisionCurveDisplay": band(skboot.DecisionCurveDisplay),
 }
 
 

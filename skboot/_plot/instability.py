@@ -1,12 +1,15 @@
 """How far each training row's prediction moves from one resample to another."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from skboot._plot.base import Display
 from skboot._results.table import level_text
-from skboot._typing import Array
+from skboot._typing import Array, Estimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_ROWS = 2000  # more lines than this only overprint
 
@@ -14,8 +17,33 @@ _MOST_ROWS = 2000  # more lines than this only overprint
 class InstabilityDisplay(Display):
     """Each row's prediction against the range of the resampled models' predictions.
 
-    Build it with :meth:`from_estimator`. After plotting it has ``ax_``, ``figure_`` and
-    ``lines_``.
+    Build it with :meth:`from_estimator`.
+
+    Parameters
+    ----------
+    prediction : ndarray of shape (n_samples,)
+        Of the model fitted on all rows.
+    low, high : ndarray of shape (n_samples,)
+        The range of the resampled models' predictions.
+    confidence_level : float, default=0.95
+        The share of them that the range holds, for the legend.
+    name : str, default="Prediction"
+        What is predicted, for the axes.
+
+    Attributes
+    ----------
+    lines_ : matplotlib LineCollection
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from skboot import BootstrapEstimator
+    >>> model = BootstrapEstimator(Ridge(), cv=20).fit(*load_diabetes(return_X_y=True))
+    >>> InstabilityDisplay.from_estimator(model).prediction.shape
+    (442,)
     """
 
     def __init__(
@@ -32,8 +60,23 @@ class InstabilityDisplay(Display):
         self.name = name
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None, **style: Any) -> Self:
-        """Plot the training rows of a fitted BootstrapEstimator."""
+    def from_estimator(
+        cls, estimator: Estimator, *, ax: "Axes | None" = None, **style: Any
+    ) -> Self:
+        """Plot the training rows.
+
+        Parameters
+        ----------
+        estimator : fitted BootstrapEstimator
+        ax : matplotlib Axes, optional
+            By default a new figure is made.
+        **style
+            Passed to ``ax.vlines``.
+
+        Returns
+        -------
+        InstabilityDisplay
+        """
         estimator.prediction_instability_  # noqa: B018  (raises if there is none)
         arrays = map(np.ravel, estimator._results["training_predictions"])
         name = "Predicted probability" if hasattr(estimator, "classes_") else "Prediction"
@@ -43,8 +86,20 @@ class InstabilityDisplay(Display):
         display = cls(*arrays, confidence_level=estimator.confidence_level, name=name)
         return display.plot(ax, **style)
 
-    def plot(self, ax: Any = None, **style: Any) -> Self:
-        """Draw on ``ax``; ``style`` goes to ``vlines``."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Self:
+        """Draw the ranges.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default a new figure is made.
+        **style
+            Passed to ``ax.vlines``.
+
+        Returns
+        -------
+        self
+        """
         ax = self._axes(ax, (4.6, 4.4))
         rows = np.argsort(self.prediction)[:: 1 + len(self.prediction) // _MOST_ROWS]
         label = f"{level_text(self.confidence_level)} range for one row"

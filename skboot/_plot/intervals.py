@@ -1,6 +1,6 @@
 """Displays of one interval: its distribution, and how its limits settle."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from skboot._plot.base import Display
 from skboot._results.interval import Interval
 from skboot._results.table import level_text, number
 from skboot._scoring.draws import defined
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class _IntervalDisplay(Display):
@@ -17,9 +20,25 @@ class _IntervalDisplay(Display):
 
     @classmethod
     def from_interval(
-        cls, interval: Interval, *, name: str = "Value", ax: Any = None, **style: Any
+        cls, interval: Interval, *, name: str = "Value", ax: "Axes | None" = None, **style: Any
     ) -> Self:
-        """Plot an interval. ``name`` labels the axis; ``style`` goes to matplotlib."""
+        """Plot an interval.
+
+        Parameters
+        ----------
+        interval : Interval
+            Such as ``report["roc_auc"]``.
+        name : str, default="Value"
+            What was estimated, for the axis.
+        ax : matplotlib Axes, optional
+            By default a new figure is made.
+        **style
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        display
+        """
         if not isinstance(interval, Interval):
             raise TypeError(
                 f"interval must be an Interval, got {type(interval).__name__}. "
@@ -29,7 +48,7 @@ class _IntervalDisplay(Display):
             raise ValueError("This interval is undefined, so there is nothing to plot.")
         return cls(interval, name=name).plot(ax, **style)
 
-    def plot(self, ax: Any = None, **style: Any) -> Self:
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Self:
         raise NotImplementedError
 
     @property
@@ -42,11 +61,42 @@ class _IntervalDisplay(Display):
 class DistributionDisplay(_IntervalDisplay):
     """The bootstrap distribution with the estimate and its interval.
 
-    Build it with :meth:`from_interval`. After plotting it has ``ax_``, ``figure_`` and ``bars_``.
+    Build it with :meth:`from_interval`.
+
+    Parameters
+    ----------
+    interval : Interval
+    name : str, default="Value"
+        What was estimated, for the axis.
+
+    Attributes
+    ----------
+    bars_ : matplotlib BarContainer
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from skboot import bootstrap_statistic
+    >>> mean = bootstrap_statistic(np.arange(50.0), np.mean, random_state=0)
+    >>> DistributionDisplay.from_interval(mean, name="Mean").ax_.get_xlabel()
+    'Mean'
     """
 
-    def plot(self, ax: Any = None, **style: Any) -> Self:
-        """Draw on ``ax``; ``style`` goes to ``hist``."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Self:
+        """Draw the distribution.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default a new figure is made.
+        **style
+            Passed to ``ax.hist``.
+
+        Returns
+        -------
+        self
+        """
         ax, interval = self._axes(ax), self.interval
         draws = defined(interval.distribution)
         values = np.unique(draws.round(12))
@@ -58,7 +108,7 @@ class DistributionDisplay(_IntervalDisplay):
             bins = np.arange(values[0] - step / 2, values[-1] + width, width)
         style = {"bins": bins, "color": "0.72", "edgecolor": "white", "linewidth": 0.4, **style}
         heights, _, self.bars_ = ax.hist(draws, **style)
-        top = heights.max()
+        top = np.max(heights)
         low, high = np.nan_to_num(
             [interval.low, interval.high], neginf=draws.min(), posinf=draws.max()
         )
@@ -75,11 +125,43 @@ class ConvergenceDisplay(_IntervalDisplay):
 
     Each limit follows the running percentile on its side, scaled to end at the reported
     limit; for a percentile interval it is that percentile. Build it with
-    :meth:`from_interval`. After plotting it has ``ax_``, ``figure_`` and ``lines_``.
+    :meth:`from_interval`.
+
+    Parameters
+    ----------
+    interval : Interval
+    name : str, default="Value"
+        What was estimated, for the axis.
+
+    Attributes
+    ----------
+    lines_ : list of matplotlib Line2D
+        The lower and the upper limit.
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from skboot import bootstrap_statistic
+    >>> mean = bootstrap_statistic(np.arange(50.0), np.mean, random_state=0)
+    >>> ConvergenceDisplay.from_interval(mean, name="Mean").ax_.get_ylabel()
+    'Mean'
     """
 
-    def plot(self, ax: Any = None, **style: Any) -> Self:
-        """Draw on ``ax``; ``style`` goes to ``plot``."""
+    def plot(self, ax: "Axes | None" = None, **style: Any) -> Self:
+        """Draw the limits.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default a new figure is made.
+        **style
+            Passed to ``ax.plot``.
+
+        Returns
+        -------
+        self
+        """
         ax, interval = self._axes(ax), self.interval
         draws, tail = defined(interval.distribution), (1 - interval.confidence_level) / 2
         counts = np.unique(np.linspace(min(10, len(draws) // 2 + 1), len(draws), 200).astype(int))
