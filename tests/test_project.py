@@ -93,5 +93,7 @@ def test_examples(name, expected, capsys):
 
 def test_the_picture_in_the_readme_can_be_drawn():
     names = runpy.run_path(str(ROOT / "docs" / "examples" / "figure.py"))
-    assert len(names["axes"][1].get_yticks()) == 10
+    roc, calibration, forest = names["axes"]
+    assert roc.collections and calibration.collections
+    assert forest.get_yticklabels()[-1].get_text() == "Overall"
     plt.close("all")
