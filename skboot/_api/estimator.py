@@ -307,7 +307,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             **inspector.summarize(snapshots, scale, level),
         }
         if y is not None and target.classes is not None and not is_frozen(self.estimator):
-            results["checksums"] = _checksums(job.inputs.X, y)
+            results["checksums"] = _checksums(job.inputs.X, job.inputs.y)
         self.report_ = Report({}, "No scores: the estimator has no score method.")
         if record.metrics or target.task != Task.OTHER:
             self.report_ = Evaluation(record, self.n_jobs, self.verbose).report()
