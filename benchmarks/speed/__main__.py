@@ -6,7 +6,7 @@ import warnings
 import pandas as pd
 
 from benchmarks import summary
-from benchmarks.speed import calls, evaluation, kernels
+from benchmarks.speed import calls, evaluation, kernels, subgroups
 from benchmarks.speed.scaling import scaling
 
 
@@ -42,6 +42,10 @@ PARTS = {
     "kernels": {
         "kernels": (kernels.families, beside_peers),
         "kernels_growth": (kernels.growth, under_limits),
+    },
+    "subgroups": {
+        "subgroups": (subgroups.beside_fairlearn, beside_peers),
+        "subgroups_costs": (subgroups.costs, under_limits),
     },
 }
 
