@@ -19,9 +19,11 @@ from skboot._plot.curves import (
 from skboot._plot.forest import ForestDisplay
 from skboot._plot.instability import InstabilityDisplay
 from skboot._plot.intervals import ConvergenceDisplay, DistributionDisplay
-from skboot._results.comparison import Comparison, Ranking
+from skboot._results.comparison import Comparison
 from skboot._results.curve import Curve
-from skboot._results.interval import Interval, Report
+from skboot._results.interval import Interval
+from skboot._results.ranking import Ranking
+from skboot._results.report import Report
 from skboot._results.subgroups import Subgroups
 from skboot._sampling.splitters import (
     BlockBootstrapSplit,

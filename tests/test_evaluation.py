@@ -138,7 +138,7 @@ def test_a_subset_of_a_test_set_is_that_test_set(scored):
     y, predicted, score = scored
     mask, build = score > 0.2, partial(Evaluation.from_predictions, n_resamples=100, random_state=0)
     subset = build(y, predicted).subset(pd.Series(mask))
-    assert subset.report().to_dict() == build(y[mask], predicted[mask]).report().to_dict()
+    assert subset.report() == build(y[mask], predicted[mask]).report()
     assert list(subset.subset(y[mask] == 1).to_frame().row) == list(np.flatnonzero(mask & y))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from skboot._api.describing import of_model, shared_design
 from skboot._api.record import Record
 from skboot._data.arrays import as_codes
 from skboot._data.predictions import Probe, Role
@@ -31,14 +32,6 @@ from skboot._scoring.seeds import between_runs
 from skboot._scoring.splits import ModelOnSplits, stored_scores
 
 GRADIENTS = 2**23  # held at once: with more predictions than this, metrics take turns
-NAMED = 5  # metrics in a note
-OF_SPLITS = {
-    Kind.OUT_OF_BAG: "Range of out-of-bag scores of models trained on a resample of the rows.",
-    Kind.UNKNOWN: "Range of the scores of single splits, each model trained on its split.",
-    Kind.FIXED_TEST: "Range of scores on one fixed test set as the training rows are resampled; "
-    "the test set's own sampling error is not included.",
-    Kind.FOLDS: "Expected score of a model trained on as many rows as one split has.",
-}
 
 ByModel = Sequence[Sequence[Metric]]
 
@@ -50,34 +43,18 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
     pools = design.kind == Kind.ROLLING or (
         design.kind == Kind.FOLDS and record.positions is not None
     )
+    scheme = None
     if pools:
-        found, resampled = _pooled(record, models, metrics, n_jobs)
-        description = (
-            f"Score of the pooled {'forecasts' if design.kind == Kind.ROLLING else 'predictions'} "
-            f"of {record.n_fits:,} fits ({design.n_resamples:,} resamples of {resampled})."
-        )
+        found, scheme = _pooled(record, models, metrics, n_jobs)
     elif design.kind == Kind.TEST_SET:
-        found, resampled = _on_test_set(models, metrics, n_jobs)
-        description = (
-            "Performance of the trained model on new data like this test set "
-            f"({design.n_resamples:,} resamples of {resampled})."
-        )
+        found, scheme = _on_test_set(models, metrics, n_jobs)
     elif design.kind == Kind.FOLDS or design.method == "percentile":
-        found, description = list(_from_split_scores(models, metrics)), OF_SPLITS[design.kind]
+        found = list(_from_split_scores(models, metrics))
     elif design.kind == Kind.FIXED_TEST:
-        found = list(_on_fixed_test_set(models, metrics, n_jobs))
-        description = (
-            "Score on new data like the test set, allowing for the sampling of both the training "
-            f"and the test rows ({record.n_fits:,} fits)."
-        )
+        tested, scheme = _on_test_set(models, metrics, n_jobs)
+        found = list(_with_training(tested, models, metrics))
     else:
         found = list(_out_of_bag(models, metrics))
-        trained = (
-            design.units.description if record.positions is None else f"{design.n_train:,} rows"
-        )
-        description = (
-            f"Score on new data of the model trained on all {trained} ({record.n_fits:,} fits)."
-        )
     each = [
         Answer(
             same[0].on_rows(record.observed),
@@ -86,55 +63,17 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
         )
         for inferred, same in zip(found, zip(*metrics, strict=True), strict=True)
     ]
-    return Answers(
-        each, description, [_notes(record, *pair) for pair in zip(models, metrics, strict=True)]
-    )
-
-
-def _notes(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> list[str]:
-    design, notes = record.design, [record.observed.target.note]
-    notes += _responses_used(record, model, metrics)
-    if record.positions is not None:
-        notes.append(f"Scored on a subset of {design.units.description}.")
-    if design.cross_validated and (names := {m.stored[0]: 0 for m in metrics if m.stored}):
-        notes.append(
-            f"For {', '.join(map(repr, names))}, predictions cannot be pooled over folds, so the "
-            "estimate is a mean of the fits' scores."
-        )
-    if (
-        model.fits.distinct
-        and not design.cross_validated
-        and design.kind not in (Kind.FOLDS, Kind.ROLLING)
-    ):
-        notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
-    return notes
-
-
-def _responses_used(record: Record, model: ModelOnSplits, metrics: Sequence[Metric]) -> list[str]:
-    """For the metrics that could have taken another: callables, and those with a threshold."""
-    target, names = record.observed.target, dict[str, list[str]]()
-    for metric in metrics:
-        if (
-            len(model.fits.methods) > 1
-            and metric.kernel
-            and (metric.adapter or "threshold" in metric.options)
-        ):
-            response = metric.response[0]
-            if record.design.kind == Kind.TEST_SET:
-                response = "y_pred" if response == PREDICT else "y_score"
-            elif target.task == Task.BINARY and response != PREDICT and not target.positive_known:
-                response += f" of {target.labels[1].item()!r}"
-            names.setdefault(response, []).append(repr(metric.name))
-    return [
-        f"From {response}: {', '.join(own[:NAMED])}{' and more' if len(own) > NAMED else ''}."
-        for response, own in names.items()
+    accounts = [
+        of_model(record, model.fits, own, scheme)
+        for model, own in zip(models, metrics, strict=True)
     ]
+    return Answers(each, accounts, shared_design(accounts, record))
 
 
 def _on_test_set(
     models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
-) -> tuple[list[Inferred], str]:
-    """Also says what was resampled."""
+) -> tuple[list[Inferred], Units]:
+    """Also how the rows were resampled."""
     finals = [model.fits.of(Role.FINAL)[0] for model in models]
     design = models[0].design
     if len(finals[0].rows) < design.n_rows:
@@ -165,25 +104,23 @@ def _on_test_set(
         found = [
             add_seeds(each, errors, df, m.bounds) for each, m in zip(found, metrics[0], strict=True)
         ]
-    return found, scheme.description
+    return found, scheme
 
 
 def _pooled(
     record: Record, models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
-) -> tuple[list[Inferred], str]:
+) -> tuple[list[Inferred], Units]:
     """A scorer that reads the model has only its score on each split."""
     pooled = record.pooled()
     tested = [
         ModelOnSplits(pooled.observed, fits, pooled.design) for fits in pooled.models.values()
     ]
-    found, resampled = _on_test_set(
+    found, scheme = _on_test_set(
         tested, [[m for m in own if not m.stored] for own in metrics], n_jobs
     )
     of_predictions = iter(found)
     of_splits = _from_split_scores(models, [[m for m in own if m.stored] for own in metrics])
-    return [
-        next(of_splits if metric.stored else of_predictions) for metric in metrics[0]
-    ], resampled
+    return [next(of_splits if metric.stored else of_predictions) for metric in metrics[0]], scheme
 
 
 def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarray:
@@ -212,10 +149,9 @@ def _of_folds(models: Sequence[ModelOnSplits], metric: Metric) -> Evidence:
     return evidence_behind(kernel, sample, Units(sample.observed.n, groups))
 
 
-def _on_fixed_test_set(
-    models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
+def _with_training(
+    tested: Sequence[Inferred], models: Sequence[ModelOnSplits], metrics: ByModel
 ) -> Iterator[Inferred]:
-    tested, _ = _on_test_set(models, metrics, n_jobs)
     stretch = [_stretch(model, models[0].design) for model in models]
     for metric, inferred, scores in zip(
         metrics[0], tested, _split_scores(models, metrics), strict=True

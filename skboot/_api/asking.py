@@ -60,7 +60,7 @@ def _defaults(record: Record) -> list[Metric]:
             "Pass y_pred for every model, or y_score for every model; for a continuous "
             "y_true, only y_pred."
         )
-    return parse("metrics", names)
+    return [replace(metric, by_default=True) for metric in parse("metrics", names)]
 
 
 def _suited_to_method(record: Record, metric: Metric) -> Metric:

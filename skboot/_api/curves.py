@@ -103,7 +103,17 @@ def curve_of(
     histogram = np.histogram(sample.predicted, HISTOGRAM_BINS) if kind == "calibration" else None
     x, estimate, low, high = table
     return Curve(
-        kind, x, estimate, low, high, band, level, event, prevalence, answers.description, histogram
+        kind,
+        x,
+        estimate,
+        low,
+        high,
+        band,
+        level,
+        event,
+        prevalence,
+        answers.accounts[0].description,
+        histogram,
     )
 
 

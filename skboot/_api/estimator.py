@@ -23,7 +23,7 @@ from skboot._data.arrays import as_array, check_lengths
 from skboot._data.target import Task
 from skboot._fitting.frozen import is_frozen
 from skboot._fitting.loop import fit_whole
-from skboot._results.interval import Report
+from skboot._results.report import Report
 from skboot._sampling.evidence import evidence_of
 from skboot._stability.attributes import read_attributes
 from skboot._stability.coefficients import Stability
@@ -293,6 +293,7 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
             level,
             support,
             positive,
+            f"resamples of {record.design.drawn_from}",
         )
         results: dict[str, Any] = {
             "coef_intervals_": stability.by_feature("coef"),

@@ -23,7 +23,7 @@ from skboot._progress import verbosity
 from skboot._results.assemble import Answers
 from skboot._results.comparison import Comparison
 from skboot._results.curve import Band, Curve, CurveKind
-from skboot._results.interval import Report
+from skboot._results.report import Report
 from skboot._results.subgroups import Subgroups
 from skboot._sampling.design import Kind
 from skboot._typing import (

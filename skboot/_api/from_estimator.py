@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skboot._api.describing import training_units
 from skboot._api.record import Record
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, warn
 from skboot._data.arrays import as_array, as_codes, as_columns
@@ -139,6 +140,7 @@ class Refits:
             groups,
             block_size=resamples.block_size,
             n_train=len(resamples.pool),
+            drawn_from=training_units(resamples, cv, inputs.weights is not None),
         )
         return plan, design
 

@@ -7,7 +7,7 @@ from skboot._api.evaluation import Evaluation
 from skboot._checks import check_models, public
 from skboot._data.given import check_not_classes
 from skboot._results.comparison import Comparison
-from skboot._results.interval import Report
+from skboot._results.report import Report
 from skboot._typing import BlockSize, Columns, HoldoutMethod, Label, Metrics, Rows, Seed, Shaped
 
 

@@ -9,15 +9,16 @@ from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skboot._api import split_tables
-from skboot._api.answering import OF_SPLITS
+from skboot._api.describing import of_aggregate
 from skboot._callers import sklearn_callers
-from skboot._checks import check_level, public, warn
+from skboot._checks import check_level, check_models, public, warn
 from skboot._inference.contrasts import merit
 from skboot._inference.split_scores import adjusted_means, from_split_scores
 from skboot._metrics.fitted import FittedModel
 from skboot._metrics.metric import Metric
 from skboot._metrics.names import parse
 from skboot._results.assemble import Answer, Answers
+from skboot._results.comparison import Comparison
 from skboot._sampling.reading import read_sizes
 from skboot._typing import CV, Array, Bounds, Estimator, Label, Metrics, Rows
 
@@ -149,9 +150,10 @@ class BootstrapScorer:
 
         Parameters
         ----------
-        results : dict, array-like or fitted search
+        results : dict, array-like, fitted search, or mapping from model name to results
             From ``cross_validate``, ``cross_val_score``, ``GridSearchCV`` or
-            ``RandomizedSearchCV``.
+            ``RandomizedSearchCV``. Several models' results must come from the same splits, which
+            is checked if they were made with ``return_indices=True``.
         cv : splitter, int or list of splits, optional
             What made the splits. Bootstrap splits give percentiles, and others the corrected t
             interval. A search knows its own; otherwise the default assumes the bootstrap.
@@ -162,8 +164,11 @@ class BootstrapScorer:
         -------
         Report or Comparison
             For a search, a Comparison whose models are named by their parameters. Its
-            difference of two candidates is a corrected t interval.
+            difference of two candidates is a corrected t interval. So it is for a mapping of
+            several results, with its keys as the names.
         """
+        if split_tables.holds_several(results):
+            return self._paired(results, cv, n_samples)
         candidates = None
         if hasattr(results, "fit"):
             if not hasattr(results, "cv_results_"):
@@ -178,18 +183,34 @@ class BootstrapScorer:
             if hasattr(results, "trials_"):  # Optuna keeps the parameters apart
                 candidates = [trial.params for trial in results.trials_]
             results = results.cv_results_
-        tables = split_tables.read(results, self._metrics)
-        n_candidates, count = next(iter(tables.values())).shape
-        if count < 2:
-            raise ValueError(f"An interval needs the scores of at least 2 splits, got {count}.")
-        keys = split_tables.keys_of(results)
+        tables, keys = split_tables.read(results, self._metrics), split_tables.keys_of(results)
         if "iter" in keys:
             raise ValueError(
                 "A halving search scores its candidates on different rows, so they cannot be "
                 "paired. Pass its finalists to compare_estimators."
             )
-        if cv is None and "indices" in keys:
-            cv = zip(results["indices"]["train"], results["indices"]["test"], strict=True)
+        answers = self._answers(
+            tables, split_tables.splits_of(results) if cv is None else cv, n_samples
+        )
+        n_candidates = len(answers.accounts)
+        if "params" in keys:
+            candidates = results["params"]
+        if candidates is None and n_candidates == 1:
+            return answers.report(self.confidence_level)
+        names = _candidate_names([{}] * n_candidates if candidates is None else candidates)
+        return answers.comparison(names, self.confidence_level)
+
+    def _paired(self, results: Mapping[Label, Any], cv: CV, n_samples: int | None) -> Comparison:
+        check_models("results", results)
+        tables = split_tables.read_several(results, self._metrics)
+        splits = split_tables.shared_splits(results, cv)
+        answers = self._answers(tables, splits if cv is None else cv, n_samples)
+        return answers.comparison(list(results), self.confidence_level)
+
+    def _answers(self, tables: Mapping[Metric, Array], cv: CV, n_samples: int | None) -> Answers:
+        n_models, count = next(iter(tables.values())).shape
+        if count < 2:
+            raise ValueError(f"An interval needs the scores of at least 2 splits, got {count}.")
         kind, ratio = read_sizes(cv, count, n_samples)
         each = []
         for metric, table in tables.items():
@@ -197,13 +218,8 @@ class BootstrapScorer:
             each.append(
                 Answer(metric, from_split_scores(scores, _bounds(metric, scores), kind, ratio, 0))
             )
-        answers = Answers(each, OF_SPLITS[kind])
-        if "params" in keys:
-            candidates = results["params"]
-        if candidates is None and n_candidates == 1:
-            return answers.report(self.confidence_level)
-        names = _candidate_names([{}] * n_candidates if candidates is None else candidates)
-        return answers.comparison(names, self.confidence_level)
+        account = of_aggregate(kind, count, cv, self.pos_label)
+        return Answers(each, [account] * n_models, account.design)
 
 
 def _bounds(metric: Metric, scores: Array) -> Bounds:

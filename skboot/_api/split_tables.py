@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from skboot._callers import sklearn_callers
+from skboot._fitting.model import is_unseeded_splitter
 from skboot._metrics.metric import Metric
-from skboot._typing import Array
+from skboot._sampling.splitters import BaseBootstrapSplit
+from skboot._typing import CV, Array, Label, TrainTest
 
 _KEY = re.compile(r"(?:split\d+_)?test_(.*)", re.DOTALL)
 
@@ -74,6 +76,69 @@ def read(results: Any, metrics: Sequence[Metric]) -> dict[Metric, Array]:
             table = table.T.copy() if by_split else table
             tables[replace(metric, name=name)] = _from_sklearn(table, metric, "params" in keys)
     return tables
+
+
+def holds_several(results: Any) -> bool:
+    """Whether it maps the names of models to their results."""
+    if not isinstance(results, Mapping) or not results:
+        return False
+    if all(isinstance(each, Mapping) or hasattr(each, "columns") for each in results.values()):
+        return True
+    return not any(_KEY.fullmatch(str(key)) or key == "fit_time" for key in results)
+
+
+def read_several(results: Mapping[Label, Any], metrics: Sequence[Metric]) -> dict[Metric, Array]:
+    """As :func:`read`, with a row for each model."""
+    by_model = {}
+    for name, own in results.items():
+        if hasattr(own, "fit") or "params" in keys_of(own):
+            raise ValueError(
+                f"results[{name!r}] is a search or an estimator, and not one model's scores. "
+                "Aggregate a search by itself, or pass the results of cross_validate."
+            )
+        tables = read(own, metrics)
+        by_model[name] = {metric.name: table for metric, table in tables.items()}
+    shapes = {name: {k: v.shape[1] for k, v in own.items()} for name, own in by_model.items()}
+    first = next(iter(shapes))
+    for name, shape in shapes.items():
+        if shape != shapes[first]:
+            raise ValueError(
+                f"results cannot be paired: the numbers of splits are {shapes[first]} for "
+                f"{first!r}, but {shape} for {name!r}. Use one cv and one scorer for all."
+            )
+    return {metric: np.vstack([own[metric.name] for own in by_model.values()]) for metric in tables}
+
+
+def splits_of(results: Any) -> list[TrainTest] | None:
+    if "indices" not in keys_of(results):
+        return None
+    return list(zip(results["indices"]["train"], results["indices"]["test"], strict=True))
+
+
+def shared_splits(results: Mapping[Label, Any], cv: CV) -> list[TrainTest] | None:
+    """The splits that the results hold, if any. Refuses those that differ, or are bound to."""
+    known = {name: splits for name, own in results.items() if (splits := splits_of(own))}
+    first = next(iter(known), None)
+    for name, splits in known.items():
+        pairs = zip(splits, known[first], strict=True)
+        if not all(np.array_equal(own[1], other[1]) for own, other in pairs):
+            raise ValueError(
+                f"results cannot be paired: {first!r} and {name!r} were tested on different rows. "
+                "Use one cv with an integer random_state for all."
+            )
+    if len(known) < len(results) and _reshuffles(cv):
+        raise ValueError(
+            f"results cannot be paired: cv={type(cv).__name__} makes new splits on every call. "
+            "Give it an integer random_state, and score the models again."
+        )
+    return known.get(first)
+
+
+def _reshuffles(cv: CV) -> bool:
+    if isinstance(cv, BaseBootstrapSplit):  # which fixes its seed when it is made
+        return False
+    advances = isinstance(getattr(cv, "random_state", None), np.random.RandomState)
+    return advances or is_unseeded_splitter(cv)
 
 
 def _entries(metric: Metric, metrics: Sequence[Metric], keys: list[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import Any, TypedDict, Unpack, overload
 import numpy as np
 from scipy import sparse, stats
 
+from skboot._api.describing import of_statistic
 from skboot._checks import MAX_RESAMPLES, check_choice, check_count, check_level, public
 from skboot._data.arrays import check_lengths, take
 from skboot._data.places import Place, columns_of, with_column
@@ -19,7 +20,8 @@ from skboot._inference.holdout import estimate
 from skboot._metrics.function import parameters_of
 from skboot._metrics.kernel import Kernel
 from skboot._metrics.summaries import kernel_for
-from skboot._results.interval import Interval, Report, warn_if_degenerate
+from skboot._results.interval import Interval, warn_if_degenerate
+from skboot._results.report import Report
 from skboot._sampling.batches import CACHE_CELLS, in_batches
 from skboot._sampling.evidence import evidence_of
 from skboot._sampling.fresh_ids import id_rows, ignores_ids, is_id
@@ -370,5 +372,4 @@ def bootstrap_statistic(
         warn_if_degenerate({"the statistic": intervals[0]})
         return intervals[0]
     warn_if_degenerate(intervals)
-    source = f"resamples of {scheme.description}" if distribution is None else "simulated data sets"
-    return Report(intervals, f"The statistic's value in the population ({n_resamples:,} {source}).")
+    return of_statistic(scheme, n_resamples, distribution is not None).report(intervals)

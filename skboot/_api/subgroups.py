@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skboot._api.answering import answer
+from skboot._api.describing import of_sites, of_subgroups
 from skboot._api.record import Record
 from skboot._checks import warn
 from skboot._data.predictions import Role
@@ -14,7 +15,8 @@ from skboot._inference.estimate import WHOLE_RANGE
 from skboot._inference.random_effects import FEWEST_SITES, over_sites
 from skboot._inference.subgroups import Unpaired
 from skboot._metrics.metric import Metric
-from skboot._results.interval import Interval, Report
+from skboot._results.interval import Interval
+from skboot._results.report import Report
 from skboot._results.subgroups import Subgroups, label_of
 from skboot._sampling.design import Kind
 from skboot._scoring.splits import ModelOnSplits
@@ -71,9 +73,20 @@ def subgroups_of(
         for counts in _counts(record, place, tested)
     )
     ideals = {metric.name: metric.ideal for metric in metrics if metric.ideal is not None}
-    return Subgroups(
-        reports, contrasts, ideals, level, {}, overall, new_site, n_rows, n_events
-    ), parts
+    design = of_subgroups(overall._design, len(parts))
+    found = Subgroups(
+        reports,
+        contrasts,
+        ideals,
+        level,
+        {},
+        overall,
+        new_site,
+        n_rows,
+        n_events,
+        _shared_design=design,
+    )
+    return found, parts
 
 
 def _model(record: Record) -> ModelOnSplits:
@@ -125,12 +138,8 @@ def _over_sites(
         )
         if np.isnan(summary[name].estimate):
             warn(f"{name!r} has no summary: fewer than {FEWEST_SITES} sites have an interval.")
-    notes = tuple(filter(None, [record.observed.target.note]))
-    trained = f"a model trained on the other sites ({len(reports)} sites)"
-    return (
-        Report(summary, f"Mean score over sites like these, of {trained}.", notes),
-        Report(new_site, f"Range of the true score at a new site, of {trained}.", notes),
-    )
+    of_summary, of_new_site = of_sites(record, len(reports))
+    return of_summary.report(summary, metrics), of_new_site.report(new_site, metrics)
 
 
 def _warn_of_gaps(reports: dict[Label, Report]) -> None:

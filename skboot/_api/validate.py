@@ -6,7 +6,7 @@ from typing import Any
 from skboot._api.evaluation import Evaluation
 from skboot._checks import check_models, public
 from skboot._results.comparison import Comparison
-from skboot._results.interval import Report
+from skboot._results.report import Report
 from skboot._typing import (
     CV,
     Columns,

@@ -63,6 +63,7 @@ class Fits:
 
     predictions: tuple[Predictions, ...]
     distinct: bool = False  # whether the resamples' copies were dropped before fitting
+    frozen: bool = False  # whether fitting taught the model nothing
 
     def of(self, role: Role) -> list[Predictions]:
         return [each for each in self.predictions if each.role == role]

@@ -8,6 +8,7 @@ import numpy as np
 from skboot._data.predictions import Fits, Predictions, Role
 from skboot._data.responses import PREDICT, Response
 from skboot._data.target import Target
+from skboot._fitting.frozen import is_frozen
 from skboot._fitting.job import FitOutput, Job
 from skboot._fitting.loop import Fit
 from skboot._typing import Array, Estimator
@@ -86,7 +87,8 @@ class Collector:
             self.job.models, self._predictions, self._errors, strict=True
         ):
             found.sort(key=lambda p: (list(Role).index(p.role), p.repeat, p.index))
-            each.append(fits := Fits(tuple(found), self.job.drops_copies(model)))
+            fits = Fits(tuple(found), self.job.drops_copies(model), is_frozen(model.estimator))
+            each.append(fits)
             for role in Role.RESAMPLE, Role.FINAL:
                 fitted = [p for p in fits.of(role) if p.responses or p.scores or not p.error]
                 worked = {"fit"} if fitted else set()

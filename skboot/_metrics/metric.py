@@ -61,6 +61,7 @@ class Metric:
     adapter: Adapter | None = None  # of a user's callable
     stored: tuple[str, str] | None = None  # for a scorer that reads the model: name and element
     named: bool = False  # by the user, so that the entries of a mapping carry the name
+    by_default: bool = False  # no metric was named, so a table may show a negated loss as positive
 
     def __repr__(self) -> str:
         return f"<Metric {self.name!r}>"

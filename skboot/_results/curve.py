@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from skboot._results.table import Table, Tabular, json_safe, level_text, number
+from skboot._results.stored import json_safe
+from skboot._results.table import Table, level_text, number
+from skboot._results.tabular import Tabular
 from skboot._typing import Array, Label
 
 CurveKind = Literal["roc", "precision_recall", "calibration", "decision"]

@@ -1,12 +1,15 @@
 """Subgroups: a comparison of parts of the rows, which names no winner."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
-from skboot._results.comparison import Comparison
-from skboot._results.interval import Report
-from skboot._results.table import Table, json_safe
+from skboot._results.comparison import Comparison, Entries, read_reports
+from skboot._results.report import Report
+from skboot._results.stored import Entry
+from skboot._results.table import Table
+from skboot._results.tabular import Style
 from skboot._typing import Label
 
 OVERALL, SUMMARY, NEW_SITE = "overall", "random-effects mean", "range at a new site"
@@ -52,16 +55,42 @@ class Subgroups(Comparison):
         return key
 
     def ranking(self, metric: str | None = None) -> NoReturn:
-        """Subgroups are not ranked."""
+        """Subgroups are not ranked.
+
+        Parameters
+        ----------
+        metric : str, optional
+
+        Raises
+        ------
+        AttributeError
+            Always. Compare two with :meth:`difference`.
+        """
         raise AttributeError("Subgroups have no winner. Compare two with difference(a, b).")
 
     def _wording(self, a: Label, b: Label) -> tuple[str, str]:
         return f"{label_of(a)} minus {label_of(b)}.", "subgroups"
 
-    def at_level(self, confidence_level: float) -> "Subgroups":
-        """The same subgroups at another confidence level, with no new resamples."""
+    def _label(self, name: Label) -> str:
+        return label_of(name)
+
+    def at_level(self, confidence_level: float) -> Self:
+        """The same subgroups at another confidence level, with no new resamples.
+
+        Parameters
+        ----------
+        confidence_level : float
+
+        Returns
+        -------
+        Subgroups
+
+        Raises
+        ------
+        ValueError
+            If they were loaded from a dict, which holds the limits of one level.
+        """
         moved = super().at_level(confidence_level)
-        assert isinstance(moved, Subgroups)
         new_site = self.new_site and self.new_site.at_level(confidence_level)
         return replace(moved, overall=self.overall.at_level(confidence_level), new_site=new_site)
 
@@ -78,38 +107,53 @@ class Subgroups(Comparison):
             for name, report in self.items()
         ], ["metric", "subgroup"]
 
-    def to_dict(self) -> dict[str, dict[str, dict[str, Any]]]:
-        """Plain values for JSON, by subgroup and then by metric."""
-        plain: dict[str, Any] = {str(name): {} for name in self}
-        for record in self._records()[0]:
-            name, metric = str(record.pop("subgroup")), str(record.pop("metric"))
-            plain[name][metric] = {key: json_safe(value) for key, value in record.items()}
-        return plain
+    def _fields(self, metric: str) -> Iterator[tuple[Label, Entry]]:
+        summaries = {"overall": self.overall, "new_site": self.new_site}
+        entries = {key: own.to_dict()[str(metric)] for key, own in summaries.items() if own}
+        for name in self:
+            yield name, {**self._sizes(name), **deepcopy(entries)}
 
-    def _table(self, metric: str) -> Table:
-        places = self.overall[metric]._places
-        totals = {
-            "rows": sum(self.n_rows.values()),
-            "events": sum(self.n_events.values()) if self.n_events else "",
-        }
-        lines = [(OVERALL if self.new_site is None else SUMMARY, totals, self.overall)]
-        lines += [] if self.new_site is None else [(NEW_SITE, {}, self.new_site)]
+    def _table(self, metric: str, style: Style) -> Table:
+        shown = self._first._shown(metric)
+        show = style.numbers(self.overall[shown]._places)
+        totals = {"rows": sum(self.n_rows.values())}
+        if self.n_events:
+            totals["events"] = sum(self.n_events.values())
+        lines = [(style.label(OVERALL if self.new_site is None else SUMMARY), totals, self.overall)]
+        lines += [] if self.new_site is None else [(style.label(NEW_SITE), {}, self.new_site)]
         lines += [
-            (label_of(name), dict(self._sizes(name)), report) for name, report in self.items()
+            (style.label(name, label_of(name)), self._sizes(name), report)
+            for name, report in self.items()
         ]
         rows = [
             {
                 "subgroup": name,
                 **{key: str(sizes.get(key, "")) for key in totals},
-                **report[metric]._cells(places),
+                **report[shown]._cells(show),
                 "method": "",
                 "undefined": "",
             }
             for name, sizes, report in lines
         ]
-        return Table(str(metric), rows, [])
+        return Table(style.label(metric, str(shown)), rows, [])
 
-    def _tables(self) -> list[Table]:
-        tables = [self._table(metric) for metric in self.overall]
-        tables[-1].notes += [self.overall.description, *self.overall.notes]
-        return tables
+    def _footer(self, style: Style) -> list[str]:
+        return [self.overall.description, *self.overall.notes]
+
+
+def read_subgroups(stored: Entries) -> Subgroups:
+    reports = read_reports(stored, ("rows", "events", "overall", "new_site"))
+    first = next(iter(stored.values()))
+    overall, new_site = (
+        Report.from_dict({metric: entry[key] for metric, entry in first.items() if key in entry})
+        for key in ("overall", "new_site")
+    )
+    entries = [next(iter(each.values())) for each in stored.values()]
+    n_rows, n_events = (
+        {name: entry[key] for name, entry in zip(reports, entries, strict=True) if key in entry}
+        for key in ("rows", "events")
+    )
+    level = entries[0]["confidence_level"]
+    return Subgroups(
+        reports, {}, {}, level, {}, overall, new_site or None, n_rows, n_events, _stored=stored
+    )

@@ -35,6 +35,7 @@ class Design:
     block_size: BlockSize = None
     n_resamples: int = 2000  # of a test set
     n_train: int = 0  # the rows that the final model is trained on
+    drawn_from: str = ""  # in words: the units that the training sets came from, and how
 
     @cached_property
     def units(self) -> Units:

@@ -14,7 +14,8 @@ from skboot._checks import FEW_UNITS
 from skboot._inference.classical import classical
 from skboot._inference.distributions import Clipped, Wald
 from skboot._inference.estimate import Estimate, undefined
-from skboot._results.interval import Interval, Report
+from skboot._results.interval import Interval
+from skboot._results.report import Report
 from skboot._sampling.evidence import Evidence
 from skboot._scoring.draws import defined, spread
 from skboot._stability.attributes import FittedAttributes
@@ -66,6 +67,7 @@ class Stability:
     level: float
     support: Support
     positive: Label  # of two classes, the one that coefficients are for
+    resamples: str  # in words
 
     @property
     def _sign(self) -> int:
@@ -119,7 +121,13 @@ class Stability:
         if np.isnan(fitted).any():
             notes.append("A fit in which a level or a class was absent counts as undefined.")
         description = f"{what} of the model fitted on all rows, from {len(fitted):,} refits."
-        return Report(intervals, description, tuple(notes))
+        design = (
+            f"{what} are those of the model fitted on all rows. Their spread came from "
+            f"{len(fitted):,} refits on {self.resamples}."
+        )
+        if self.stretch != 1:
+            design += f" It was rescaled by {self.stretch:.3g}, to that of full resamples."
+        return Report(intervals, description, tuple(notes), " ".join([design, *notes]))
 
     def by_feature(self, field: str) -> Report | None:
         """Intervals for "coef" or "importances"; None if the model has none."""
