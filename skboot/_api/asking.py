@@ -39,6 +39,8 @@ def metrics_for(record: Record, metrics: Metrics | None) -> list[list[Metric]]:
                     _suited_to_method(record, entry if agreed else replace(entry, ideal=None))
                 )
     check_names("metrics", by_model[0])
+    if metrics is None and not record.metrics:
+        return [[replace(metric, by_default=True) for metric in own] for own in by_model]
     return by_model
 
 
@@ -60,7 +62,7 @@ def _defaults(record: Record) -> list[Metric]:
             "Pass y_pred for every model, or y_score for every model; for a continuous "
             "y_true, only y_pred."
         )
-    return [replace(metric, by_default=True) for metric in parse("metrics", names)]
+    return parse("metrics", names)
 
 
 def _suited_to_method(record: Record, metric: Metric) -> Metric:

@@ -156,7 +156,7 @@ def of_model(
     if record.positions is not None:
         notes.append(f"Scored on a subset of {design.units.description}.")
     if fits.distinct and design.cross_validated:
-        sentences.append("Resamples were fitted on their distinct rows, since copies would leak.")
+        sentences.append("Resamples were fitted on their distinct rows, without copies.")
     return Account(
         description,
         tuple(filter(None, [*notes, *caveats])),
@@ -292,7 +292,7 @@ def _of_rows(record: Record) -> list[str]:
     if design.groups is not None and design.kind != Kind.FOLDS:
         sentences.append("The rows of a group were kept together.")
     if record.positions is not None:
-        sentences.append(f"Only a subset of {design.units.description} was scored.")
+        sentences.append(f"Only a subset of {design.n_rows:,} rows was scored.")
     if observed.weights is not None:
         sentences.append("Scores were weighted by the sample weights.")
     if observed.target.task == Task.BINARY and observed.target.positive_known:

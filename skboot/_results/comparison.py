@@ -261,10 +261,11 @@ class Comparison(Evaluated, Mapping[Any, Report]):
                 name: {metric: deepcopy(dict(entry)) for metric, entry in entries.items()}
                 for name, entries in self._stored.items()
             }
-        plain = {text: self[name].to_dict() for text, name in text_keys(self).items()}
+        keys = text_keys(self)
+        plain = {text: self[name].to_dict() for name, text in keys.items()}
         for metric in self._first:
             for name, fields in self._fields(metric):
-                plain[str(name)][str(metric)] |= {**fields, **key_field("model_key", name)}
+                plain[keys[name]][str(metric)] |= {**fields, **key_field("model_key", name)}
         return plain
 
     def _fields(self, metric: str) -> Iterator[tuple[Label, Entry]]:

@@ -81,9 +81,11 @@ def _margins(margin: Margin, report: Report) -> dict[str, float]:
 def claim(alternative: str, tests: Mapping[str, Hypothesis], a: str, b: str, report: Report) -> str:
     """What a small p-value shows, in words that hold on any scale."""
     if alternative == "noninferior":
-        sizes = [f"{abs(test.null_value):g} in {report._shown(m)}" for m, test in tests.items()]
-        margins = listed(sizes, len(sizes))
-        return f"One-sided tests of non-inferiority: {a} is worse than {b} by less than {margins}."
+        sizes = {report._shown(m): f"{abs(test.null_value):g}" for m, test in tests.items()}
+        margins = "margins of " + listed([f"{v} in {m}" for m, v in sizes.items()], len(sizes))
+        if len(distinct := set(sizes.values())) == 1:
+            margins = f"a margin of {distinct.pop()}"
+        return f"One-sided tests of the non-inferiority of {a} to {b}, with {margins}."
     if alternative == "better":
         return f"One-sided tests that {a} is better than {b}, in each metric's own direction."
     if alternative == "two-sided":

@@ -67,7 +67,7 @@ class Report(Evaluated, Mapping[Any, Interval]):
     _design: str = ""  # how it was made, in sentences that hold at any level
     _losses: Mapping[Any, bool] = field(default_factory=dict)  # neg_ keys: whether shown positive
     _version: str = field(default_factory=_running_version)
-    _stored: dict[str, Entry] | None = None  # of a loaded report
+    _stored: dict[Any, Entry] | None = None  # of a loaded report
 
     def _key(self, name: Any) -> Any:
         if name in self._intervals:
@@ -177,13 +177,13 @@ class Report(Evaluated, Mapping[Any, Interval]):
             "description", the "notes", the "design" and the "skboot_version".
         """
         return {
-            text: {**self[name].to_dict(distribution), **self._fields(text, name)}
-            for text, name in text_keys(self).items()
+            text: {**self[name].to_dict(distribution), **self._fields(name)}
+            for name, text in text_keys(self).items()
         }
 
-    def _fields(self, text: str, name: Label) -> Entry:
+    def _fields(self, name: Label) -> Entry:
         if self._stored is not None:
-            return deepcopy(self._stored[text])
+            return deepcopy(self._stored[name])
         fields = {
             "description": self.description,
             "notes": list(self.notes),
@@ -213,7 +213,7 @@ class Report(Evaluated, Mapping[Any, Interval]):
         for text, entry in stored.items():
             name = read_key(entry.get("key", text))
             own, rest = split_entry(entry, _OWN_FIELDS)
-            fields[str(name)], intervals[name] = own, Interval.from_dict(rest)
+            fields[name], intervals[name] = own, Interval.from_dict(rest)
             if "loss" in own or ("skboot_version" not in own and _is_scorer_of_loss(name, stored)):
                 losses[name] = own.get("show_loss", False)
         first = next(iter(fields.values()), {})

@@ -1,7 +1,8 @@
 """Results as plain values for JSON, and the checks on reading them back."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -58,15 +59,17 @@ def _has_depth(stored: object, depth: int) -> bool:
     return all(_has_depth(each, depth - 1) and each for each in stored.values())
 
 
-def text_keys(names: Iterable[Label]) -> dict[str, Label]:
-    """JSON's keys are text."""
-    keys: dict[str, Label] = {}
+def text_keys(names: Collection[Label]) -> dict[Label, str]:
+    """JSON's keys are text. Where names print alike, one that is no text also gives its type."""
+    counts = Counter(map(str, names))
+    keys, taken = {}, set(counts)
     for name in names:
-        if keys.setdefault(str(name), name) is not name:
-            raise ValueError(
-                f"The names {keys[str(name)]!r} and {name!r} are the same as text, so a dict "
-                "would lose one. Rename it."
-            )
+        text = str(name)
+        if counts[text] > 1 and not isinstance(name, str):
+            while text in taken:
+                text += f" ({type(name).__name__})"
+            taken.add(text)
+        keys[name] = text
     return keys
 
 
