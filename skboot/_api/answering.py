@@ -26,7 +26,7 @@ from skboot._sampling.schemes import Units
 from skboot._scoring.corrections import corrected
 from skboot._scoring.cross_validated import cross_validated
 from skboot._scoring.evidence import evidence_behind, scale_of
-from skboot._scoring.holdout import score_test_set
+from skboot._scoring.holdout import longest_of, score_test_set
 from skboot._scoring.scores import HoldoutScores, RefitScores
 from skboot._scoring.seeds import between_runs
 from skboot._scoring.splits import ModelOnSplits, stored_scores
@@ -43,15 +43,15 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
     pools = design.kind == Kind.ROLLING or (
         design.kind == Kind.FOLDS and record.positions is not None
     )
-    scheme = None
+    schemes: Sequence[Units | None] = [None] * len(models)
     if pools:
-        found, scheme = _pooled(record, models, metrics, n_jobs)
+        found, schemes = _pooled(record, models, metrics, n_jobs)
     elif design.kind == Kind.TEST_SET:
-        found, scheme = _on_test_set(models, metrics, n_jobs)
+        found, schemes = _on_test_set(models, metrics, n_jobs)
     elif design.kind == Kind.FOLDS or design.method == "percentile":
         found = list(_from_split_scores(models, metrics))
     elif design.kind == Kind.FIXED_TEST:
-        tested, scheme = _on_test_set(models, metrics, n_jobs)
+        tested, schemes = _on_test_set(models, metrics, n_jobs)
         found = list(_with_training(tested, models, metrics))
     else:
         found = list(_out_of_bag(models, metrics))
@@ -65,27 +65,30 @@ def answer(record: Record, metrics: ByModel, n_jobs: int | None) -> Answers:
     ]
     accounts = [
         of_model(record, model.fits, own, scheme)
-        for model, own in zip(models, metrics, strict=True)
+        for model, own, scheme in zip(models, metrics, schemes, strict=True)
     ]
     return Answers(each, accounts, shared_design(accounts, record))
 
 
 def _on_test_set(
     models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
-) -> tuple[list[Inferred], Units]:
-    """Also how the rows were resampled."""
+) -> tuple[list[Inferred], list[Units]]:
+    """Also how each model's rows were resampled."""
     finals = [model.fits.of(Role.FINAL)[0] for model in models]
     design = models[0].design
     if len(finals[0].rows) < design.n_rows:
         design = design.take(finals[0].rows)
     samples = [model.sample(final) for model, final in zip(models, finals, strict=True)]
     with_kernels = [[metric for metric in own if not metric.stored] for own in metrics]
-    own, shared, scheme = score_test_set(samples, with_kernels, design, n_jobs)
+    own, shared, schemes = score_test_set(samples, with_kernels, design, n_jobs)
     scored = zip(zip(*own, strict=True), zip(*shared, strict=True), strict=True)
     found = []
     for metric in metrics[0]:
         if metric.stored:
-            scale, evidence = scale_of(metric), evidence_behind(None, samples[0], scheme)
+            scale, evidence = (
+                scale_of(metric),
+                evidence_behind(None, samples[0], longest_of(schemes)),
+            )
             stored = [
                 HoldoutScores(
                     stored_scores(metric, final)[0],
@@ -104,23 +107,23 @@ def _on_test_set(
         found = [
             add_seeds(each, errors, df, m.bounds) for each, m in zip(found, metrics[0], strict=True)
         ]
-    return found, scheme
+    return found, schemes
 
 
 def _pooled(
     record: Record, models: Sequence[ModelOnSplits], metrics: ByModel, n_jobs: int | None
-) -> tuple[list[Inferred], Units]:
+) -> tuple[list[Inferred], list[Units]]:
     """A scorer that reads the model has only its score on each split."""
     pooled = record.pooled()
     tested = [
         ModelOnSplits(pooled.observed, fits, pooled.design) for fits in pooled.models.values()
     ]
-    found, scheme = _on_test_set(
+    found, schemes = _on_test_set(
         tested, [[m for m in own if not m.stored] for own in metrics], n_jobs
     )
     of_predictions = iter(found)
     of_splits = _from_split_scores(models, [[m for m in own if m.stored] for own in metrics])
-    return [next(of_splits if metric.stored else of_predictions) for metric in metrics[0]], scheme
+    return [next(of_splits if metric.stored else of_predictions) for metric in metrics[0]], schemes
 
 
 def _split_scores(models: Sequence[ModelOnSplits], metrics: ByModel) -> np.ndarray:

@@ -149,8 +149,7 @@ def of_model(
     if scheme is not None:
         sentences.append(_of_scheme(scheme))
     if design.block_size == "auto" and scheme is not None:
-        longest = "; that is the longest of the models' own" if len(record.models) > 1 else ""
-        sentences.append(f"The block length was chosen from the data{longest}.")
+        sentences.append("The block length was chosen from the data.")
     caveats = _caveats(record, fits, metrics)
     notes = [record.observed.target.note, *_responses_used(record, fits, metrics)]
     if record.positions is not None:
@@ -167,13 +166,14 @@ def of_model(
 def shared_design(accounts: Sequence[Account], record: Record) -> str:
     """The design of a difference: that of the refitted models, if only some were."""
     frozen = [name for name, fits in record.models.items() if fits.frozen]
-    if not frozen or record.design.kind == Kind.TEST_SET:
-        return accounts[0].design
     pairs = zip(accounts, record.models.values(), strict=True)
-    design = next((account.design for account, fits in pairs if not fits.frozen), None)
-    if design is None:
-        return accounts[0].design
-    return f"{design} Frozen models ({listed(frozen)}) were not refitted, but only scored."
+    refitted = [account.design for account, fits in pairs if not fits.frozen]
+    sentences = [refitted[0] if refitted else accounts[0].design]
+    if frozen and refitted:
+        sentences.append(f"Frozen models ({listed(frozen)}) were not refitted, but only scored.")
+    if record.design.block_size == "auto":
+        sentences.append("Each model had its own block length, and differences took the longest.")
+    return _joined(sentences)
 
 
 def _joined(sentences: Sequence[str]) -> str:

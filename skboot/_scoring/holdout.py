@@ -150,8 +150,8 @@ def score_test_set(
     metrics: Sequence[Sequence[Metric]],
     design: Design,
     n_jobs: int | None,
-) -> tuple[list[list[HoldoutScores]], list[list[HoldoutScores]], Units]:
-    """By model and metric: its own scores, and those on resamples that all share; their scheme."""
+) -> tuple[list[list[HoldoutScores]], list[list[HoldoutScores]], list[Units]]:
+    """By model and metric: its own scores, and those on shared resamples. Each one's scheme."""
     if design.block_size == "auto":
         schemes = [design.scheme(lambda s=sample: row_losses(s)) for sample in samples]  # type: ignore[misc]
     else:
@@ -160,7 +160,7 @@ def score_test_set(
         ModelOnTestSet(sample, own, design, scheme)
         for sample, own, scheme in zip(samples, metrics, schemes, strict=True)
     ]
-    longest = max(schemes, key=lambda scheme: getattr(scheme, "size", 1))
+    longest = longest_of(schemes)
     shared = _on_shared_rows(
         [replace(m, scheme=longest) if m.scheme is not longest else m for m in models], n_jobs
     )
@@ -170,7 +170,12 @@ def score_test_set(
     ]
     if len(models) > 1 and models[0].by_cells:
         shared = _on_shared_cells(models, shared)
-    return own, shared, longest
+    return own, shared, schemes
+
+
+def longest_of(schemes: Sequence[Units]) -> Units:
+    """The scheme that models share: its blocks are long enough for all."""
+    return max(schemes, key=lambda scheme: getattr(scheme, "size", 1))
 
 
 def _on_shared_rows(
