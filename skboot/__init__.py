@@ -33,7 +33,7 @@ from skboot._sampling.splitters import (
     StratifiedGroupBootstrapSplit,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BlockBootstrapSplit",
