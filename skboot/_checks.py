@@ -21,7 +21,18 @@ _pending: ContextVar[list[str] | None] = ContextVar("pending", default=None)
 
 
 class BootstrapWarning(UserWarning):
-    """A result was computed, but there is a reason to doubt it."""
+    """A result was computed, but there is a reason to doubt it.
+
+    A call gives at most one, which holds all its doubts.
+
+    Examples
+    --------
+    >>> from skboot import bootstrap_statistic
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     interval = bootstrap_statistic([3.0] * 30, np.mean)
+    >>> [each.category.__name__ for each in caught], "no width" in str(caught[0].message)
+    (['BootstrapWarning'], True)
+    """
 
 
 def warn(message: str) -> None:

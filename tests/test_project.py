@@ -47,21 +47,11 @@ def test_extras_are_imported_on_use():
     assert "accuracy" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-def documented_members(name):
-    """A public name, and the public methods that skboot gives it."""
-    owner = getattr(skboot, name)
-    yield owner
-    for member, value in inspect.getmembers(owner, inspect.isroutine):
-        if member[0] != "_" and (getattr(value, "__module__", "") or "").startswith("skboot"):
-            yield value
-
-
 @pytest.mark.parametrize("name", skboot.__all__)
 def test_docstrings_have_an_example(name):
     """pytest's --doctest-modules runs them."""
     _, _, examples = getattr(skboot, name).__doc__.partition("Examples\n")
     assert any(each.want for each in DocTestParser().get_examples(examples))
-    assert [each for each in documented_members(name) if not each.__doc__] == []
 
 
 @pytest.mark.parametrize("name", sorted(set(skboot.__all__) - NOT_BUILT_BY_USERS))

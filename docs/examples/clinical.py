@@ -1,8 +1,8 @@
 """A clinical prediction model, with the measures of performance that TRIPOD+AI asks for.
 
 The model predicts, from measurements at baseline, whose diabetes will be severe a year later. The
-cut-off for "severe" and the thresholds for treatment are made up for this example. The checklist
-(Collins et al., 2024) also asks about the study's design and data, which only you can describe.
+predictors, the cut-off for "severe" and the thresholds for treatment are made up for this example.
+The checklist also asks about the study's design and data, which only you can describe.
 
 Needs pandas and matplotlib. Pass a file name to save the figure.
 """

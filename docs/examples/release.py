@@ -56,7 +56,9 @@ models = {
 with tempfile.TemporaryDirectory() as folder:  # for a real run, a folder that lasts
 
     def evaluate():
-        return Evaluation.from_estimator(models, X, defaulted, memory=folder, random_state=0)
+        return Evaluation.from_estimator(
+            models, X, defaulted, metadata=cards[["balance"]], memory=folder, random_state=0
+        )
 
     try:
         evaluate()
@@ -66,26 +68,24 @@ with tempfile.TemporaryDirectory() as folder:  # for a real run, a folder that l
     evaluation = evaluate()
     print(f"The same call again made {Candidate.started - before} of {evaluation.n_fits} fits.\n")
 
-    # Whoever decides needs only this file: no features, no models and no further fits.
+    # Whoever decides needs this file and the cost function, but no features and no models.
     evaluation.save(Path(folder) / "release.skboot")
     evaluation = Evaluation.load(Path(folder) / "release.skboot")
 
-metadata = {"balance": cards["balance"]}
-comparison = evaluation.compare(cost, metadata=metadata)
-overall = comparison.difference("candidate", "production", alternative="better")
-print(comparison, overall, sep="\n\n")
-checks = {"costs less overall": overall["cost"]}
+comparison = evaluation.compare(cost)
+print(comparison)
+checks = {"Costs less": comparison.difference("candidate", "production", alternative="better")}
 
-# A subset keeps the metadata of the evaluation that it is taken from. Since every check must
-# pass, their number needs no correction.
-for name, rows in ("students", cards["student"] == "Yes"), ("others", cards["student"] == "No"):
-    test = comparison.evaluation.subset(rows).compare(cost, metadata={"balance": cards["balance"][rows]}).difference(
+student = cards["student"] == "Yes"
+for name, rows in {"students": student, "others": ~student}.items():
+    sliced = evaluation.subset(rows).compare(cost)
+    checks[f"Within the margin for {name}"] = sliced.difference(
         "candidate", "production", alternative="noninferior", margin=MARGIN
     )
-    checks[f"within the margin for {name}"] = test["cost"]
 
-print()
-for claim, difference in checks.items():
-    print(f"{claim}: {'shown' if difference.pvalue < 0.05 else 'not shown'}, {difference:.2f}")
-passed = all(difference.pvalue < 0.05 for difference in checks.values())
-print("Decision:", "release the candidate" if passed else "keep the model in production")
+# Since every check must pass, their number needs no correction.
+print("\nThe candidate's cost less that of production, with a one-sided limit:")
+passed = {claim: test["cost"].pvalue < 0.05 for claim, test in checks.items()}
+for claim, test in checks.items():
+    print(f"{claim}: {'shown' if passed[claim] else 'not shown'}, {test['cost']:.2f}")
+print("Decision:", "release" if all(passed.values()) else "keep the model in production")

@@ -169,6 +169,10 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
     estimators_ : list of estimator
         Only with ``store_estimators=True``.
 
+    See Also
+    --------
+    bootstrap_validate : Only the scores, from fewer fits.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

@@ -42,9 +42,9 @@ def bootstrap_predictions(
         Scores or probabilities: of the positive class, or one column a class. The columns are in
         sorted order, unless ``labels`` or a frame's column names say otherwise.
     metrics : str, callable, list or dict, optional
-        Names, or functions ``f(y_true, y)``. A function gets ``y_score`` if the name of its
-        second parameter holds "score" or "prob", or if there is no ``y_pred``. By default, a
-        table that suits the task.
+        Names, or functions ``f(y_true, y)``. Given both ``y_pred`` and ``y_score``, a function
+        gets the one that its second parameter is named for ("pred" or "label"; "score" or
+        "prob"), or that :func:`make_metric` declares. By default, a table that suits the task.
     metadata : mapping from name to array-like of shape (n_samples,), optional
         Columns that are resampled with the rows, for the functions that have a parameter of
         that name.
@@ -76,6 +76,10 @@ def bootstrap_predictions(
     -------
     Report
         An interval for each metric. Its ``evaluation`` answers further questions.
+
+    See Also
+    --------
+    bootstrap_validate : Refits the model, and needs no test set.
 
     Examples
     --------
@@ -142,6 +146,10 @@ def compare_predictions(
     Returns
     -------
     Comparison
+
+    See Also
+    --------
+    compare_estimators : Also covers the variance of training.
 
     Examples
     --------

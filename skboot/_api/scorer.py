@@ -40,6 +40,10 @@ class BootstrapScorer:
     pos_label : label, optional
         The positive class of a binary metric. By default 1, as in scikit-learn.
 
+    See Also
+    --------
+    bootstrap_validate : For the score of the model trained on all rows.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -158,7 +162,8 @@ class BootstrapScorer:
             What made the splits. Bootstrap splits give percentiles, and others the corrected t
             interval. A search knows its own; otherwise the default assumes the bootstrap.
         n_samples : int, optional
-            The number of rows, needed only if ``cv`` gives its sizes as counts.
+            The number of rows, needed only if the sizes of the splits depend on it, as with a
+            ``TimeSeriesSplit`` that has a ``max_train_size``, ``test_size`` or ``gap``.
 
         Returns
         -------

@@ -298,6 +298,10 @@ def bootstrap_statistic(
     Interval or Report
         A Report if the statistic is an array (keyed by position) or a mapping.
 
+    See Also
+    --------
+    bootstrap_predictions : For a metric of predictions.
+
     Examples
     --------
     >>> interval = bootstrap_statistic(np.arange(100), np.mean, random_state=0)

@@ -99,6 +99,11 @@ def bootstrap_validate(
     Report
         An interval for each metric. Its ``evaluation`` answers further questions without refits.
 
+    See Also
+    --------
+    Evaluation : Keeps the predictions, for further questions.
+    bootstrap_predictions : For a model that is already trained.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -181,6 +186,10 @@ def compare_estimators(
     Returns
     -------
     Comparison
+
+    See Also
+    --------
+    compare_predictions : For models that are already trained.
 
     Examples
     --------

@@ -290,6 +290,13 @@ class StratifiedGroupBootstrapSplit(StratifiedBootstrapSplit):
     ----------
     n_splits, train_size, test_size, unique, random_state, balance, n_bins
         As in :class:`StratifiedBootstrapSplit`, with sizes counted in groups.
+
+    Examples
+    --------
+    >>> groups, y = np.repeat(range(10), 3), np.repeat(["no", "yes"], [24, 6])
+    >>> train, test = next(StratifiedGroupBootstrapSplit().split(y, y, groups))
+    >>> set(groups[train]) & set(groups[test]), int(sum(y[test] == "yes"))
+    (set(), 3)
     """
 
     _takes_groups = True
