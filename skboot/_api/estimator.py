@@ -221,7 +221,19 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
         groups: Rows | None = None,
         **params: Any,
     ) -> "BootstrapEstimator":
-        """Fit on all rows and on resamples. ``params`` go to the estimator's ``fit``."""
+        """Fit on all rows and on resamples.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As in :func:`bootstrap_validate`.
+        **params
+            Passed to the estimator's ``fit``.
+
+        Returns
+        -------
+        self
+        """
         self._fit("fit", X, y, sample_weight, groups, params)
         return self
 
@@ -393,6 +405,12 @@ class BootstrapEstimator(MetaEstimatorMixin, BaseEstimator):
 
         This is the spread of the prediction, not of y, and it does not include the model's
         bias. It needs ``store_estimators=True``.
+
+        Parameters
+        ----------
+        X : array-like or frame, of n_samples rows
+        confidence_level : float, optional
+            By default this estimator's own.
 
         Returns
         -------

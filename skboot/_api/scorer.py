@@ -135,7 +135,17 @@ class BootstrapScorer:
         return request
 
     def best_index(self, cv_results: Mapping[str, Any]) -> int:
-        """For ``refit=``: the best candidate on the first metric, whatever splits lack a score."""
+        """For ``refit=``: the best candidate on the first metric, whatever splits lack a score.
+
+        Parameters
+        ----------
+        cv_results : mapping
+            A search's ``cv_results_``.
+
+        Returns
+        -------
+        int
+        """
         metric, table = next(iter(split_tables.read(cv_results, self._metrics).items()))
         with np.errstate(all="ignore"):
             means = adjusted_means(table)
