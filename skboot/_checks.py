@@ -108,5 +108,5 @@ def warn_if_few(count: int, noun: str) -> None:
     if count < FEW_UNITS:
         warn(
             f"{count} {noun} are too few for a trustworthy interval. "
-            f"Treat it as rough, and collect at least {2 * FEW_UNITS}."
+            f"Treat it as rough, and collect at least {FEW_UNITS}, or better {2 * FEW_UNITS}."
         )

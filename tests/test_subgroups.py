@@ -326,3 +326,18 @@ def test_with_folds_the_overall_score_is_on_the_footing_of_its_subgroups(regress
 
 def test_names_that_print_alike_stay_apart_in_a_dict(tested):
     assert len(tested.subgroups([1, "1"] * 60, "accuracy").to_dict()) == 2
+
+
+def test_a_subgroup_may_be_missing_from_some_folds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 2))
+    y = X[:, 0] + rng.normal(size=120) > 0
+    evaluation = Evaluation.from_estimator(GaussianNB(), X, y, random_state=0)
+    found = evaluation.subgroups(np.arange(120) // 15, "roc_auc")
+    assert all(0 <= report["roc_auc"].low < report["roc_auc"].high for report in found.values())
+
+
+def test_columns_of_one_name_are_refused():
+    evaluation = Evaluation.from_predictions([0, 1] * 20, [0, 1, 1, 1] * 10)
+    with pytest.raises(ValueError, match="same name"):
+        evaluation.subgroups(pd.DataFrame(np.ones((40, 2)), columns=["a", "a"]))

@@ -11,12 +11,13 @@ from scipy import special
 from skboot._api.answering import answer
 from skboot._api.asking import metrics_for
 from skboot._api.record import Record
-from skboot._checks import check_choice, check_count
+from skboot._checks import check_choice, check_count, warn
 from skboot._data.predictions import Role
 from skboot._data.responses import PROBA
 from skboot._data.target import Task
 from skboot._inference.contrasts import simultaneous_deviate
 from skboot._inference.distributions import jeffreys_limit
+from skboot._inference.estimate import WHOLE_RANGE
 from skboot._metrics.catalogue import CATALOGUE
 from skboot._metrics.curves import CalibrationPoint, RankingPoint, Rates, share_in_bin
 from skboot._metrics.metric import Metric
@@ -88,7 +89,11 @@ def curve_of(
             for at, e in zip(x, found, strict=True)
         ]
     )
-    table = table[np.isfinite(table).all(1)].T
+    if any(each.method == WHOLE_RANGE for each in found):
+        warn(
+            f"Too few rows, groups or events for a band of the {kind} curve, so it spans the whole range."
+        )
+    table = table[~np.isnan(table).any(1)].T
     if not table.size:
         raise ValueError("The curve is undefined on nearly every resample. More events are needed.")
     if kind == "roc":
@@ -100,7 +105,8 @@ def curve_of(
         table = _to_full_recall(table, sample, float(jeffreys_limit(prevalence, rows, -z)))
     target = record.observed.target
     event = f"event by {horizon:g}" if horizon is not None else target.labels[1].item()
-    histogram = np.histogram(sample.predicted, HISTOGRAM_BINS) if kind == "calibration" else None
+    risks = sample.predicted[weights > 0]
+    histogram = np.histogram(risks, HISTOGRAM_BINS) if kind == "calibration" else None
     x, estimate, low, high = table
     return Curve(
         kind,
@@ -160,6 +166,7 @@ def _on_one_scale(record: Record, auc: Metric, n_jobs: int | None) -> Record:
 
 def _points(kind: str, sample: Sample, bins: Bins | None) -> tuple[Sequence[float], list[Metric]]:
     """The grid, and a metric for each of its points."""
+    sample = sample.take(np.flatnonzero(sample.observed.row_weights))
     risk, observed = sample.predicted.astype(float), sample.observed
     if kind == "decision":
         top = min(np.sort(risk)[-min(TOP_ROWS, len(risk) // 2 + 1)], 0.99)
@@ -177,7 +184,7 @@ def _points(kind: str, sample: Sample, bins: Bins | None) -> tuple[Sequence[floa
             edges = np.quantile(risk, edges)
         inner, weights = tuple(edges[1:-1].tolist()), observed.row_weights
         of_row = np.searchsorted(inner, risk)
-        used = np.unique(of_row[weights > 0]).tolist()
+        used = np.unique(of_row).tolist()
         x = tuple(float(np.average(risk, weights=weights * (of_row == i))) for i in used)
         builds = [partial(share_in_bin, edges=inner, index=i) for i in used]
     elif kind == "calibration":

@@ -325,7 +325,11 @@ def bootstrap_statistic(
             "Build that structure into the function that simulates."
         )
     scheme = make_scheme(
-        n, *read_structure(n, groups, strata, block_size), block_size, lambda: _series(arrays)
+        n,
+        *read_structure(n, groups, strata, block_size),
+        block_size,
+        lambda: _series(arrays),
+        method,
     )
     independent = distribution is None and not isinstance(scheme, Blocks)
     if method == "bca" and not independent:

@@ -67,7 +67,9 @@ def subgroups_of(
     if _are_sites(record, place):
         overall, new_site = _over_sites(metrics, reports, level, record)
     else:
-        overall, new_site = answer(record, [metrics], n_jobs).report(level), None
+        # Subgroups are pooled over the folds, so the whole is too.
+        alike = record.pooled() if record.design.kind == Kind.FOLDS else record
+        overall, new_site = answer(alike, [metrics], n_jobs).report(level), None
     n_rows, n_events = (
         dict(zip(parts, counts[present].tolist(), strict=True)) if counts is not None else {}
         for counts in _counts(record, place, tested)

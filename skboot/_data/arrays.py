@@ -166,8 +166,8 @@ def as_columns(metadata: Columns | None, n: int) -> dict[str, Array]:
     for name in getattr(metadata, "columns", metadata):
         if (length := n_rows(f"metadata[{name!r}]", metadata[name])) != n:
             raise ValueError(
-                f"metadata[{name!r}] has {length} rows, but {n} are scored. "
-                "Pass one entry for each row."
+                f"metadata[{name!r}] has {length} rows, but {n} are scored. Pass one entry for "
+                "each row. A subset inherits the metadata that its evaluation was built with."
             )
         columns[name] = np.array(metadata[name])
     return columns

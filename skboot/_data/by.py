@@ -16,7 +16,10 @@ MOST_FRACTIONS = 20  # more values than this, not all whole, are measurements
 def read_subgroups(by: Any, n: int) -> tuple[list[Label], Array]:
     """The subgroups' names in order, and each row's place among them."""
     if isinstance(by, Mapping) or hasattr(by, "columns"):
-        columns = [by[name] for name in getattr(by, "columns", by)]
+        labels = list(getattr(by, "columns", by))
+        if len(set(labels)) < len(labels):
+            raise ValueError(f"by has columns of the same name: {labels}. Rename or drop one.")
+        columns = [by[name] for name in labels]
     elif hasattr(by, "to_frame") and getattr(by, "nlevels", 1) > 1:
         columns = [by.get_level_values(level) for level in range(by.nlevels)]
     elif n_rows("by", by) and isinstance(next(iter(by)), list | tuple | np.ndarray):
@@ -46,7 +49,10 @@ def read_subgroups(by: Any, n: int) -> tuple[list[Label], Array]:
 
 def _levels(column: Any) -> tuple[list[Label], Array]:
     """Sorted, or in the order of a categorical's categories, with missing values last."""
-    values = np.asarray(column, object if isinstance(column, list | tuple) else None)
+    # pandas would turn its own integers into floats, to hold a missing value.
+    is_nullable = hasattr(getattr(column, "dtype", None), "na_value")
+    column_of_objects = column.astype(object) if is_nullable else column
+    values = np.asarray(column_of_objects, object if isinstance(column, list | tuple) else None)
     if values.dtype.kind in "OT":
         index: dict[Any, int] = {}
         codes = np.array([index.setdefault(v, len(index)) for v in values.tolist()])

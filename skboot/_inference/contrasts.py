@@ -192,22 +192,21 @@ class Contrasts:
         models = self.usable[np.argsort(self.values[self.usable], kind="stable")]
         noise, values = self._noise(models), self.values[models, None]
         if self.is_cautious:
-            noise = noise * math.sqrt(self._noise_share(models, best))
+            noise = noise * math.sqrt(self._noise_share(models, noise, best))
         noise = np.hstack([noise, -noise])
         picked = merit(values + PICKING * noise, ideal).argmax(0)
         corrected = np.take_along_axis(values - noise / PICKING, picked[None], 0).mean()
         both = np.array([corrected, self.values[best]])
         return float(both[merit(both, ideal).argmin()])
 
-    def _noise_share(self, models: Array, best: int) -> float:
-        """How much of the stated variance is real: contenders scatter at least by their noise."""
+    def _noise_share(self, models: Array, noise: Array, best: int) -> float:
+        """How much of the noise's variance is real: contenders scatter at least by their noise."""
         gaps = np.abs(self.values[models] - self.values[best])
-        near = models[gaps <= CONTENDERS * self.pair_errors[best, models]]
-        stated = np.nan_to_num(self.pair_errors[np.ix_(near, near)] ** 2)
-        if not stated.any():
+        is_near = gaps <= CONTENDERS * self.pair_errors[best, models]
+        near = models[is_near]
+        if not np.nan_to_num(self.pair_errors[np.ix_(near, near)]).any():
             return 1.0
-        centring = np.eye(len(near)) - 1 / len(near)
-        covariance = -centring @ stated @ centring / 2
+        covariance = np.cov(noise[is_near] - noise[is_near].mean(0))
         df = np.trace(covariance) ** 2 / (covariance**2).sum()
         seen = len(near) * self.values[near].var() / np.trace(covariance)
         return float(min((PRIOR_DF + df * seen) / (PRIOR_DF + df), 1))

@@ -196,9 +196,13 @@ def jeffreys_limit(share: Any, trials: Any, z: Any) -> Any:
 class Jeffreys(ConfidenceDistribution):
     share: float
     trials: float
+    count: float = math.inf  # of the draws, if the effective number of trials comes from them
 
     def limit(self, z: float) -> float:
         return float(jeffreys_limit(self.share, self.trials, z))
+
+    def z_noise(self, z: float) -> float:
+        return abs(z) / math.sqrt(2 * self.count)
 
 
 @dataclass

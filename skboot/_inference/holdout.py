@@ -123,7 +123,10 @@ def _choose(scores: HoldoutScores, variance: float) -> tuple[str, ConfidenceDist
     value, scale, evidence = scores.value, scores.scale, scores.evidence
     df, count = own_df(scores), len(defined(scores.draws))
     if counts := scores.counts:
-        return from_counts(value, counts, design_effect(scores, counts, variance), scale)
+        effect = design_effect(scores, counts, variance)
+        return from_counts(
+            value, counts, effect, scale, math.inf if scores.influence is None else count
+        )
     if scores.profile:
         inflation = t_quantile(Z95, df) / Z95 / math.sqrt(evidence.shrinkage)
         upper = Wald(value, math.sqrt(variance), df, count=count)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import special
 
 from skboot._inference.distributions import Clipped, Percentile
 from skboot._inference.estimate import Estimate, undefined
@@ -11,7 +12,7 @@ from skboot._inference.holdout import Z95
 from skboot._sampling.seeds import INFERENCE, stream
 from skboot._typing import Array, Bounds
 
-SIMULATIONS, FEWEST_SITES = 10_000, 3
+SIMULATIONS, NODES, FEWEST_SITES = 10_000, 9, 3
 Transform = Callable[[Array], Array]
 
 
@@ -67,12 +68,20 @@ def over_sites(
     rng, df = stream(seed, INFERENCE), len(centres) - 1
     drawn = rng.chisquare(df, SIMULATIONS)
     mean = at(means, drawn) + rng.standard_normal(SIMULATIONS) * at(weights.sum(1) ** -0.5, drawn)
-    new = mean + rng.standard_normal(SIMULATIONS) * np.sqrt(at(between, drawn))
-    value = float(back(at(means, df)))  # Paule and Mandel's estimate
+    deviation = np.sqrt(at(between, drawn))
+    new = back(mean + rng.standard_normal(SIMULATIONS) * deviation)
+    nodes, masses = special.roots_hermitenorm(NODES)
+
+    def on_own_scale(centre: Array, deviation: Array) -> Array:
+        """The mean of the sites' scores, which turning back their centre would miss."""
+        sites = np.asarray(centre)[..., None] + np.multiply.outer(deviation, nodes)
+        return np.asarray(back(sites) @ masses / masses.sum())
+
+    value = float(on_own_scale(at(means, df), np.sqrt(at(between, df))))  # Paule and Mandel's
 
     def estimate(draws: Array, method: str) -> Estimate:
-        ordered = np.sort(back(draws))
+        ordered = np.sort(draws)
         error = float(np.subtract(*np.quantile(ordered, [0.8413, 0.1587])) / 2)
         return Estimate(value, error, own, Clipped(Percentile(ordered), bounds, value), method)
 
-    return estimate(mean, "random effects"), estimate(new, "prediction")
+    return estimate(on_own_scale(mean, deviation), "random effects"), estimate(new, "prediction")

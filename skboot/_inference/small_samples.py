@@ -55,13 +55,16 @@ def unseen_error(scores: HoldoutScores | RefitScores) -> float:
 
 
 def from_counts(
-    value: float, counts: Counts, effect: float, scale: Scale
+    value: float, counts: Counts, effect: float, scale: Scale, count: float = math.inf
 ) -> tuple[str, ConfidenceDistribution]:
-    """For a score of a confusion table, in which ``effect`` rows are worth one independent row."""
+    """For a score of a confusion table, in which ``effect`` rows are worth one independent row.
+
+    ``count`` is the number of draws, if they gave the effect.
+    """
     if counts.is_share:
-        return "jeffreys", Jeffreys(value, counts.rows / effect)
+        return "jeffreys", Jeffreys(value, counts.rows / effect, count)
     if scale.bounds == POSITIVE and 0 < value < math.inf and counts.variance > 0:
-        return "log", Wald(value, math.sqrt(effect * counts.variance), bounds=POSITIVE)
+        return "log", Wald(value, math.sqrt(effect * counts.variance), bounds=POSITIVE, count=count)
     return "dirichlet", Percentile(np.sort(defined(counts.posterior(effect))))
 
 

@@ -17,7 +17,7 @@ METHOD = "mover"
 
 @dataclass
 class Recovered(ConfidenceDistribution):
-    """Zou and Donner's method: each limit of a difference takes the facing limits of its terms."""
+    """The MOVER method: each limit of a difference takes the facing limits of its terms."""
 
     first: Estimate
     second: Estimate

@@ -64,9 +64,9 @@ class RankingPoint(Element):
         self.sample, self.recall = sample, x[index] if precision else None
 
     def evidence(self, weights: Array) -> Array:
-        """The positives; for a precision, the rows that are called positive."""
+        """The positives; for a precision, the rows called positive, if a threshold can be set."""
         positive, score = self.sample.y == 1, self.sample.predicted
-        if self.recall is None or not positive.any():
+        if self.recall is None or np.count_nonzero(positive) < 2:
             return positive
         return score >= np.quantile(score[positive], 1 - self.recall, method="lower")
 

@@ -150,7 +150,7 @@ class ForestDisplay(Display):
                 "For a Comparison, use from_comparison."
             )
         if reference is None and values[0].alternative:
-            reference = 0
+            reference = values[0].null_value
         display = cls(report, label=label, reference=reference)
         if _holds_metrics(report):
             display._rows = [_metric_row(str(name), each) for name, each in report.items()]

@@ -31,7 +31,7 @@ _METHODS = {
     ".632+": "the .632+ estimate and its standard error",
     "optimism": "the optimism-corrected estimate and its standard error",
     "train and test": "the train and test variances together",
-    "mover": "the method of variance estimates recovery (MOVER) of Zou and Donner",
+    "mover": "the method of variance estimates recovery (MOVER)",
     "random effects": "a random-effects model",
     "prediction": "the prediction interval of a random-effects model",
     WHOLE_RANGE: "the whole range of the metric, since the score rests on one row or group",

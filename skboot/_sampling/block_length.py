@@ -14,6 +14,14 @@ def block_length(series: Array, kind: str) -> float:
     return max([1.0, *(_length(x, kind) for x in columns if np.isfinite(x).all() and np.ptp(x))])
 
 
+def length_for_t(length: float, n: int) -> float:
+    """Longer blocks, for limits whose degrees of freedom allow for a noisy variance.
+
+    Only the variance's bias then harms coverage, and weak but lasting dependence goes unseen.
+    """
+    return max(min(max(3 * length, 2 * math.sqrt(n)), n / 6), length)
+
+
 def _length(x: Array, kind: str) -> float:
     n = len(x)
     quiet_run = max(5, math.ceil(math.sqrt(math.log10(n))))

@@ -47,7 +47,9 @@ class Design:
 
     def scheme(self, series: Series) -> Units:
         """How to resample these rows as a test set."""
-        return make_scheme(self.n_rows, self.groups, self.strata, self.block_size, series)
+        return make_scheme(
+            self.n_rows, self.groups, self.strata, self.block_size, series, self.method
+        )
 
     def take(self, rows: Array) -> "Design":
         groups, strata = (_renumbered(take(each, rows)) for each in (self.groups, self.strata))

@@ -172,7 +172,7 @@ def _checked_kind(kind: Kind, own_test: bool, method: str) -> Kind:
     if kind in (Kind.FOLDS, Kind.ROLLING) and method != "auto":
         raise ValueError(
             f"method={method!r} needs bootstrap resamples, but cv draws no row twice. "
-            "Use a bootstrap splitter, or method='auto' for the corrected t interval."
+            "Use a bootstrap splitter, or method='auto'."
         )
     if kind == Kind.FIXED_TEST and method in CORRECTED:
         raise ValueError(

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -56,6 +56,11 @@ def read_cv(cv: Any, inputs: Inputs, params: Mapping[str, Any]) -> Resamples:
     groups = params.get("groups")
     if groups is not None and isinstance(cv, ms.TimeSeriesSplit):  # a panel, split by its dates
         units = Units(inputs.n, as_times("groups", groups))
+        if np.asarray(groups).dtype.kind in "iuf" and (np.diff(np.asarray(groups)) < 0).any():
+            raise ValueError(
+                "With TimeSeriesSplit, groups are each row's time, but these numbers rise and "
+                "fall along the rows, as ids do. Pass dates, or sort the rows by their period."
+            )
         dates = cv.split(np.arange(units.n_units))
         return _of_splits(([units.rows(each) for each in split] for split in dates), units)
     units = Units(inputs.n, None if groups is None else as_codes("groups", groups))
@@ -131,11 +136,9 @@ def _of_splits(given: Iterable[Any], units: Units) -> Resamples:
 
 
 def _rolls_forward(splits: list[TrainTest], units: Units) -> bool:
-    """Whether each split trains on the past alone, and tests on a stretch of its own."""
+    """Whether each split trains on the past alone."""
     time = units.per_row(np.arange(units.n_units))
-    ends = [(time[train].max(), time[test].min(), time[test].max()) for train, test in splits]
-    apart = all(earlier[2] < later[1] for earlier, later in pairwise(ends))
-    return apart and all(trained < first for trained, first, _ in ends)
+    return all(time[train].max() < time[test].min() for train, test in splits)
 
 
 def _as_rows(indices: Any, n: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from skboot._checks import check_count, warn_if_few
 from skboot._data.arrays import as_codes, as_times
-from skboot._sampling.block_length import block_length
+from skboot._sampling.block_length import block_length, length_for_t
 from skboot._sampling.counts import tally, uniform_counts
 from skboot._typing import Array, BlockSize, Rows
 
@@ -223,10 +223,19 @@ def _of_units(units: Units, of_rows: Array) -> Array:
 
 
 def make_scheme(
-    n: int, groups: Array | None, strata: Array | None, block_size: BlockSize, series: Series
+    n: int,
+    groups: Array | None,
+    strata: Array | None,
+    block_size: BlockSize,
+    series: Series,
+    method: str,
 ) -> Units:
     """``groups`` and ``strata`` hold a code for each row."""
     units = Units(n, groups)
     if block_size is not None and units.n_units > 1:
-        return make_blocks(units, block_size, series)
+        blocks = make_blocks(units, block_size, series)
+        if block_size != "auto" or method != "auto":
+            return blocks
+        size = length_for_t(blocks.size, units.n_units)
+        return Blocks(n, groups, size=size, kind=blocks.kind)
     return units if strata is None else Units(n, groups, _of_units(units, strata))

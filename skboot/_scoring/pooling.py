@@ -37,7 +37,8 @@ class Repeat:
 
     def __init__(self, model: ModelOnSplits, folds: Sequence[Predictions], number: int) -> None:
         self.model, self.number = model, number
-        self.n_folds = max(fold.index for fold in folds) + 1
+        # A subgroup may have no rows in some folds, and all repeats must be alike in shape.
+        self.n_folds = max(fold.index for fold in model.fits.of(Role.FOLD)) + 1
         pooled, of_row = joined(folds), np.empty(model.observed.n, np.intp)
         for fold in folds:
             of_row[fold.rows] = fold.index
