@@ -108,7 +108,8 @@ def test_a_correlation_of_a_penalised_model_is_not_spoilt_by_pooling(correlation
     X, y = load_diabetes(return_X_y=True)
     scorer = sk.make_scorer(correlation)
     found = only(with_refits(ElasticNet(), X, y, scoring=scorer))
-    expected = cross_val_score(ElasticNet(), X, y, scoring=scorer).mean()
+    # So strong a penalty leaves no optimism, and a mean over small folds would be biased.
+    expected = scorer(ElasticNet().fit(X, y), X, y)
     assert found.estimate == pytest.approx(expected, abs=0.03)
 
 

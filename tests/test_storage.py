@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import TimeSeriesSplit
@@ -151,3 +152,14 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, path, monkeypatch, error
 def test_a_missing_folder_is_reported_under_the_given_name(saved, path):
     with pytest.raises(FileNotFoundError, match=r"absent(.{1,2}result)?'"):
         saved.save(path.parent / "absent" / "result")
+
+
+def test_a_file_of_version_1_opens_whole():
+    evaluation = Evaluation.load(Path(__file__).parent / "data" / "evaluation-1.npz")
+    X, y = load_iris(return_X_y=True)
+    made = evaluation["bayes"].to_frame()
+    assert (list(evaluation), evaluation.n_fits) == (["bayes", "logistic"], 70)
+    assert (made.y_true == (y == 2)[made.row]).all()
+    found = evaluation.compare(["accuracy", "roc_auc"])
+    assert found["bayes"]["accuracy"].estimate == pytest.approx(121 / 150)
+    assert found["logistic"]["roc_auc"].estimate == pytest.approx(0.886, abs=0.005)

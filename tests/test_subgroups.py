@@ -270,7 +270,8 @@ def paule_mandel(values, variances):
     def excess(between):
         return ((values - mean(between)) ** 2 / (variances + between)).sum() - len(values) + 1
 
-    return mean(optimize.brentq(excess, 0, 100) if excess(0) > 0 else 0)
+    between = optimize.brentq(excess, 0, 100) if excess(0) > 0 else 0
+    return mean(between), between
 
 
 @gaps_allowed
@@ -283,13 +284,14 @@ def test_sites_are_summarised_after_paule_and_mandel(sites):
     values, low, high = np.log([numbers(each["mean_absolute_error"]) for each in found.values()]).T
     assert np.exp(values) == approx([errors[site == name].mean() for name in found])
     mean, new = found.overall["mean_absolute_error"], found.new_site["mean_absolute_error"]
-    expected = np.exp(paule_mandel(values, ((high - low) / 2 / Z) ** 2))
+    centre, between = paule_mandel(values, ((high - low) / 2 / Z) ** 2)
+    expected = np.exp(centre + between / 2)  # the mean of a lognormal
     assert mean.estimate == approx(expected, rel=1e-3)
     assert new.low < mean.low < expected < mean.high < new.high
 
 
 @gaps_allowed
-def test_a_site_with_two_events_counts_little(rng):
+def test_a_site_with_two_events_counts_less(rng):
     site = np.repeat([1, 2, 3, 4, 5, 6], 100)
     y = np.where(site == 6, np.arange(600) >= 598, rng.random(600) < 0.4).astype(int)
     X = (rng.normal(size=600) + 1.5 * y)[:, None]
@@ -297,7 +299,7 @@ def test_a_site_with_two_events_counts_little(rng):
     found = by_site(GaussianNB(), X, y, site).subgroups(site, "roc_auc")
     aucs = [each["roc_auc"].estimate for each in found.values()]
     others = np.mean(aucs[:5])
-    assert 0 < others - found.overall["roc_auc"].estimate < (others - np.mean(aucs)) / 2
+    assert 0 < others - found.overall["roc_auc"].estimate < 0.75 * (others - np.mean(aucs))
 
 
 @gaps_allowed

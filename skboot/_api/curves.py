@@ -90,9 +90,7 @@ def curve_of(
         ]
     )
     if any(each.method == WHOLE_RANGE for each in found):
-        warn(
-            f"Too few rows, groups or events for a band of the {kind} curve, so it spans the whole range."
-        )
+        warn(f"Too few rows, groups or events: the {kind} band spans the whole range in places.")
     table = table[~np.isnan(table).any(1)].T
     if not table.size:
         raise ValueError("The curve is undefined on nearly every resample. More events are needed.")

@@ -238,6 +238,7 @@ class Padded(ConfidenceDistribution):
         (low, high), (mean, variance) = self.bounds, self.moments()
         total, near = max(mean * (1 - mean) / variance - 1, 0.5), 1 - mean if z > 0 else mean
         reach = (high - low) * special.betaincinv(near * total, (1 - near) * total, self.tail(z))
+        reach = np.nan_to_num(reach)  # SciPy gives NaN for a quantile that underflows
         return float(high - reach if z > 0 else low + reach)
 
     def z_noise(self, z: float) -> float:

@@ -65,7 +65,7 @@ class RankingPoint(Element):
 
     def evidence(self, weights: Array) -> Array:
         """The positives; for a precision, the rows called positive, if a threshold can be set."""
-        positive, score = self.sample.y == 1, self.sample.predicted
+        positive, score = (self.sample.y == 1) & (weights > 0), self.sample.predicted
         if self.recall is None or np.count_nonzero(positive) < 2:
             return positive
         return score >= np.quantile(score[positive], 1 - self.recall, method="lower")

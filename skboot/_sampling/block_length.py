@@ -19,7 +19,7 @@ def length_for_t(length: float, n: int) -> float:
 
     Only the variance's bias then harms coverage, and weak but lasting dependence goes unseen.
     """
-    return max(min(max(3 * length, 2 * math.sqrt(n)), n / 6), length)
+    return max(min(max(2 * length, math.sqrt(n)), n / 6), length)
 
 
 def _length(x: Array, kind: str) -> float:
