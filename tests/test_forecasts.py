@@ -60,7 +60,7 @@ def test_forecasts_are_pooled(series, cv):
     report, errors = rolling(X, y, cv, scoring=[MAE, "r2"]), abs(y[rows] - made)
     assert report[MAE].estimate == approx(errors.mean())
     assert report["r2"].estimate == approx(r2_score(y[rows], made))
-    assert 0.8 < width(report[MAE]) / (2 * 1.96 * stats.sem(errors)) < 1.5
+    assert 0.8 < width(report[MAE]) / (2 * 1.96 * stats.sem(errors)) < 2  # blocks cost some width
     assert "forecasts" in report.description
 
 

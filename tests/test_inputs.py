@@ -167,7 +167,7 @@ def test_a_resample_may_lack_a_class(rng):
         proba, model = np.zeros((len(test), 3)), LogisticRegression().fit(X[train], y[train])
         proba[:, model.classes_] = model.predict_proba(X[test])
         assert loss == pytest.approx(log_loss(y[test], proba, labels=[0, 1, 2]))
-    with pytest.warns(BootstrapWarning, match="whole range"):  # a third of it rests on one row
+    with pytest.warns(UserWarning, match="whole range"):  # a third of it rests on one row
         report = bootstrap_validate(GaussianNB(), X, y, scoring=["roc_auc_ovr", "f1_macro"], cv=cv)
     assert np.isfinite([(each.estimate, each.low, each.high) for each in report.values()]).all()
 

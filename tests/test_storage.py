@@ -156,7 +156,7 @@ def test_a_missing_folder_is_reported_under_the_given_name(saved, path):
 
 def test_a_file_of_version_1_opens_whole():
     evaluation = Evaluation.load(Path(__file__).parent / "data" / "evaluation-1.npz")
-    X, y = load_iris(return_X_y=True)
+    y = load_iris().target
     made = evaluation["bayes"].to_frame()
     assert (list(evaluation), evaluation.n_fits) == (["bayes", "logistic"], 70)
     assert (made.y_true == (y == 2)[made.row]).all()
