@@ -33,6 +33,8 @@ PARTS = {
     "refits": {"refits": (calls.refits, beside_peers)},
     "classical": {"classical": (calls.classical, beside_peers)},
     "resampling": {"resampling": (calls.resampling, beside_peers)},
+    "statistics": {"statistics": (calls.statistics, beside_peers)},
+    "text": {"text": (calls.text, beside_peers)},
     "others": {"others": (calls.others, beside_peers)},
     "scaling": {"scaling": (scaling, at_ten_times)},
     "evaluation": {

@@ -9,10 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import special, stats
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_validate
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import skboot
@@ -148,6 +150,27 @@ def resampling():
         )
         theirs = seconds(partial(StationaryBootstrap(10, x).conf_int, np.mean, 1000, "percentile"))
         yield f"blocks of a mean, n={n:,}", ours, "arch", theirs, 2
+
+
+def statistics():
+    for n in 100, 3000, 50_000:
+        x, count = np.random.default_rng(n).normal(size=n), 1000 if n < 10_000 else 200
+        for function in np.median, np.std:
+            ours = partial(skboot.bootstrap_statistic, x, function, n_resamples=count)
+            theirs = partial(
+                stats.bootstrap, (x,), function, n_resamples=count, method="percentile"
+            )
+            yield f"{function.__name__}, n={n:,}", seconds(ours), "SciPy", seconds(theirs), 2
+
+
+def text():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=500)
+    X = [" ".join(f"w{word}" for word in rng.zipf(1.2, 50) % 10_000 + label) for label in y]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    fits = 120 * seconds(partial(model.fit, X, y))
+    ours = seconds(partial(skboot.BootstrapEstimator(model, random_state=0).fit, X, y))
+    yield "BootstrapEstimator, text pipeline", ours, "its 120 fits", fits, 1 / 1.5
 
 
 def workers():
