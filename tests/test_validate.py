@@ -12,7 +12,13 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, RidgeCV
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    RidgeCV,
+)
 from sklearn.metrics import get_scorer, make_scorer, recall_score, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -519,3 +525,16 @@ def test_a_frozen_model_refuses_the_options_of_refits(binary, frozen, options, m
 def test_a_frozen_model_has_no_stability(binary, frozen):
     with pytest.raises(ValueError, match="nothing to refit"):
         BootstrapEstimator(frozen).fit(*binary)
+
+
+def test_a_splitter_without_copies_shows_the_whole_training_variance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = X[:, 0] + rng.normal(size=600)
+
+    def variance(unique):
+        cv = BootstrapSplit(150, test_size=0.5, unique=unique, random_state=0)
+        report = bootstrap_validate(LinearRegression(), X, y, cv=cv, scoring="r2")
+        return report["r2"].details["train_variance"]
+
+    assert 0.6 < variance(True) / variance(False) < 1.4

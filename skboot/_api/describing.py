@@ -279,8 +279,8 @@ def _of_out_of_bag(record: Record, fits: Fits) -> tuple[str, list[str]]:
     n_folds = len(folds) // repeats
     return description, [
         f"Performance was estimated by {repeats} repeats of {stratified}{n_folds}-fold "
-        "cross-validation, scored on the pooled predictions of each repeat, and corrected by mixed "
-        "folds where pooling did harm.",
+        "cross-validation, scored on the pooled predictions of each repeat, with a correction for "
+        "any difference in scale between the folds' predictions.",
         "The standard error came from the influence values of those predictions and of the "
         f"out-of-bag predictions of {resamples}.",
         total,
@@ -309,7 +309,9 @@ def _caveats(record: Record, fits: Fits, metrics: Sequence[Metric]) -> list[str]
             "estimate is a mean of the fits' scores."
         )
     if fits.distinct and not pools and design.kind != Kind.FOLDS:
-        notes.append("Fitted on distinct rows: copies would leak into the estimator's own splits.")
+        notes.append(
+            "Fitted on distinct rows, so that no copies leak into an estimator's own splits."
+        )
     return notes
 
 

@@ -11,6 +11,7 @@ from skboot._data.target import Target
 from skboot._fitting.frozen import is_frozen
 from skboot._fitting.job import FitOutput, Job
 from skboot._fitting.loop import Fit
+from skboot._sampling.design import Kind
 from skboot._typing import Array, Estimator
 
 
@@ -31,6 +32,7 @@ class Collector:
         self.job, self.target, self.needs = job, target, needs
         self.snapshots: dict[int, Any] = {}
         self._predictions: list[list[Predictions]] = [[] for _ in job.models]
+        self._has_copies = False
         self._errors: list[dict[tuple[Role, str], Exception]] = [{} for _ in job.models]
         for model in job.models:
             # A pipeline or a stack may show a method only once it is fitted; a class cannot.
@@ -61,6 +63,8 @@ class Collector:
                 failure,
             )
         )
+        if split.role == Role.RESAMPLE and len(split.train) > output.n_train:
+            self._has_copies = True
         if self.job.design.method == "optimism" and split.role == Role.RESAMPLE:
             rows = self.job.training_rows(model, split).astype(np.int32)
             kept.append(Predictions(Role.IN_BAG, split.index, rows, self._coded(output.in_bag, {})))
@@ -82,12 +86,14 @@ class Collector:
 
     def fits(self) -> list[Fits]:
         """Raises the estimator's own error if it leaves a metric with nothing to score."""
-        each = []
+        each, subsampled = [], self.job.design.kind == Kind.FIXED_TEST and not self._has_copies
         for model, found, errors in zip(
             self.job.models, self._predictions, self._errors, strict=True
         ):
             found.sort(key=lambda p: (list(Role).index(p.role), p.repeat, p.index))
-            fits = Fits(tuple(found), self.job.drops_copies(model), is_frozen(model.estimator))
+            fits = Fits(
+                tuple(found), subsampled or self.job.drops_copies(model), is_frozen(model.estimator)
+            )
             each.append(fits)
             for role in Role.RESAMPLE, Role.FINAL:
                 fitted = [p for p in fits.of(role) if p.responses or p.scores or not p.error]
