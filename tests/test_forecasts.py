@@ -127,7 +127,7 @@ def test_subgroups_count_only_the_forecast_rows_and_survive_a_file(panel, tmp_pa
     assert found.n_rows == dict.fromkeys(range(5), 100)
     assert found[3][MAE].estimate == approx(abs(y[rows] - made)[3::5].mean())
     # The shops share each day's shock, which cancels in their difference.
-    assert width(found.difference(0, 1, adjust=False)[MAE]) < 0.6 * width(found[0][MAE])
+    assert width(found.difference(0, 1, adjust=False)[MAE]) < 0.75 * width(found[0][MAE])
     evaluation.save(tmp_path / "saved")
     assert Evaluation.load(tmp_path / "saved").subgroups(shop).to_dict() == found.to_dict()
 

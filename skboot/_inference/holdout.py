@@ -149,7 +149,9 @@ def _choose(scores: HoldoutScores, variance: float) -> tuple[str, ConfidenceDist
             "studentized",
             Studentized(value, error, math.inf, bounds, len(pivots), 0.0, pivots),
         )
-    return name, with_unseen_tail(confidence, value, variance, scores.influence, scale)
+    return name, with_unseen_tail(
+        confidence, value, variance, scores.influence, scale, evidence.block
+    )
 
 
 def design_effect(scores: HoldoutScores, counts: Counts, variance: float) -> float:

@@ -104,17 +104,22 @@ def with_unseen_tail(
     variance: float,
     influence: Array,
     scale: Scale,
+    block: int = 1,
 ) -> ConfidenceDistribution:
     """For an error without an upper bound, or a share explained without a lower one.
 
     A sample often holds none of the large errors that make up much of their mean. So the limit
-    on that side allows for one more unit, further out than the worst that was seen.
+    on that side allows for one more unit, further out than the worst that was seen. Large
+    errors come in runs, so a series allows for one more ``block`` as bad as its worst.
     """
     low, high = scale.bounds
     if math.isinf(low) == math.isinf(high):
         return confidence
     side, end = (1, low) if math.isinf(high) else (-1, high)
     step = UNSEEN_TAIL * float((side * influence).max())
+    if block > 1:
+        sums = np.append(0, side * influence).cumsum()
+        step = max(step, float((sums[block:] - sums[:-block]).max(initial=0)))
     if not (step > 0 and side * (value - end) >= 0):
         return confidence
     gamma = PaddedLoss(side * (value - end), variance, math.inf, POSITIVE, math.inf, 1.0, step)

@@ -23,6 +23,7 @@ class Evidence:
     shrinkage: float  # the share of the true variance that resampling shows
     df_of_all: float  # whatever their class, for limits that allow for small counts themselves
     n_units: float
+    block: int = 1  # neighbours in time, which are resampled together
 
     @property
     def evenness(self) -> float:
@@ -83,5 +84,5 @@ def evidence_of(
     # Strata and blocks cost degrees of freedom of their own.
     df_of_all = scheme.df * (of_all - 1) / max(n - 1, 1)
     shrinkage = min(shrinkage, shrinkage_of_all) * scheme.shrinkage / max(1 - 1 / n, 1e-6)
-    units = max(units / scheme.size, 1) if isinstance(scheme, Blocks) else units
-    return Evidence(units, min(df, df_of_all), shrinkage, df_of_all, n)
+    size = scheme.size if isinstance(scheme, Blocks) else 1
+    return Evidence(max(units / size, 1), min(df, df_of_all), shrinkage, df_of_all, n, round(size))
