@@ -47,12 +47,9 @@ def infer_test_set(
     estimates = [estimate(scores, method) for scores in own]
     first, draws = shared[0], np.array([scores.draws for scores in shared])
     values = np.array([scores.value for scores in own])
-    errors, pairs, df, accelerations = (
-        np.array([estimates[0].standard_error]),
-        np.zeros((1, 1)),
-        np.ones(1),
-        None,
-    )
+    errors, accelerations = np.array([estimates[0].standard_error]), None
+    pairs: Array = np.zeros((1, 1))
+    df: Array = np.ones((1, 1))
     if len(shared) > 1:
         # The textbook methods take the resamples as they are.
         shrinkage = np.array(
@@ -60,8 +57,8 @@ def infer_test_set(
         )
         errors = np.array([spread(each) for each in draws]) / np.sqrt(shrinkage)
         pairs = pair_spreads(draws)[0] / np.sqrt(np.minimum.outer(shrinkage, shrinkage))
-        df = np.array([each.evidence.df for each in shared])
-        df = np.minimum.outer(df, df)
+        of_each = [each.evidence.df for each in shared]
+        df = np.minimum.outer(of_each, of_each)
         if method == "auto":
             pairs = np.maximum(pairs, _least_error(shared, pairs))
         if method == "bca":

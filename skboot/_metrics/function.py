@@ -90,7 +90,9 @@ class Adapter:
 
     def __call__(self, sample: Sample, replay: Replay | None = None) -> dict[str, float]:
         """The values on all of a sample's rows."""
-        decode = sample.target.decode if self.labels is None else self.labels.take
+        decode: Callable[[Array], Array] = sample.target.decode
+        if self.labels is not None:
+            decode = self.labels.take
         y, keywords = sample.observed.y, self.keywords(sample.observed)
         y = None if y is None else decode(y).copy()  # a function may work in place
         if self.is_scorer:

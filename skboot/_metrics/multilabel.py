@@ -55,5 +55,5 @@ def average_ratio(sample: Sample, ratio: str, average: str, beta: float | None =
     if average == "samples":
         return Mean(_ratios(top.sum(0), bottom.sum(0), 1))
     if average == "micro":
-        top, bottom, true = (each.sum(0, keepdims=True) for each in (top, bottom, true))
+        return OverLabels(top.sum(0)[None], bottom.sum(0)[None], true.sum(0)[None], average)
     return OverLabels(top, bottom, true, average)

@@ -229,7 +229,8 @@ class Interval(Tabular):
             alternative = _OPPOSITE.get(alternative, alternative)
         found = mapped.estimate(self._found, _deviate(self.confidence_level, alternative))
         if self._has_draws:
-            bias, n_undefined = mean(found.draws) - found.value, (~np.isfinite(found.draws)).sum()
+            bias = mean(found.draws) - found.value
+            n_undefined = int((~np.isfinite(found.draws)).sum())
         else:
             bias, n_undefined = mapped.slope(self.estimate) * self.bias, self.n_undefined
         slopes = [abs(mapped.slope(end)) for end in (self.low, self.high) if math.isfinite(end)]

@@ -187,7 +187,7 @@ def _on_shared_rows(
     draws, pivots = first.resampler.draw(kernels, first.design.n_resamples, n_jobs, influence)
     spans = np.arange(len(kernels)).reshape(len(models), -1)
     return [
-        model.scores(draws[span], [pivots.get(i) for i in span])
+        model.scores(draws[span], [pivots.get(i) for i in span.tolist()])
         for model, span in zip(models, spans, strict=True)
     ]
 
