@@ -49,10 +49,11 @@ def read_subgroups(by: Any, n: int) -> tuple[list[Label], Array]:
 
 def _levels(column: Any) -> tuple[list[Label], Array]:
     """Sorted, or in the order of a categorical's categories, with missing values last."""
-    # pandas would turn its own integers into floats, to hold a missing value.
-    is_nullable = hasattr(getattr(column, "dtype", None), "na_value")
-    column_of_objects = column.astype(object) if is_nullable else column
-    values = np.asarray(column_of_objects, object if isinstance(column, list | tuple) else None)
+    # NumPy would turn pandas' nullable integers into floats, and its dates into other keys.
+    dtype = getattr(column, "dtype", None)
+    is_dates = hasattr(column, "isna") and getattr(dtype, "kind", None) in ("m", "M")
+    entries = column.astype(object) if is_dates or hasattr(dtype, "na_value") else column
+    values = np.asarray(entries, object if isinstance(column, list | tuple) else None)
     if values.dtype.kind in "OT":
         index: dict[Any, int] = {}
         codes = np.array([index.setdefault(v, len(index)) for v in values.tolist()])
@@ -72,9 +73,7 @@ def _levels(column: Any) -> tuple[list[Label], Array]:
         raise ValueError(
             f"by holds {len(present):,} different measurements. Bin them first, as with pandas.cut."
         )
-    order = {
-        each: i for i, each in enumerate(getattr(getattr(column, "dtype", None), "categories", ()))
-    }
+    order = {each: i for i, each in enumerate(getattr(dtype, "categories", ()))}
     present.sort(key=lambda each: (order.get(each, 0), isinstance(each, str), each))
     place = {each: i for i, each in enumerate(present)}
     codes = np.array([len(present) if _is_missing(each) else place[each] for each in seen])[codes]
